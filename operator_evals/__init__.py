@@ -1,0 +1,1 @@
+"""Check AI agents from a spreadsheet, and pause the ones that keep failing."""

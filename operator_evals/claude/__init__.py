@@ -1,0 +1,1 @@
+"""The Anthropic API, behind the model seam."""

@@ -1,0 +1,1 @@
+"""The sentences that code can decide."""

@@ -1,0 +1,1 @@
+"""The nouns and seams that every other package shares."""

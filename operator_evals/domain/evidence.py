@@ -1,0 +1,81 @@
+"""The one record of what an agent said and did, wherever it was observed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Tokens and their price. `cost_usd` is None where the price is unknown, which is not free."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        ours, theirs = self.cost_usd, other.cost_usd
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            None if ours is None or theirs is None else ours + theirs,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    role: Literal["user", "assistant"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """One call. `turn` counts the agent's replies that came before it."""
+
+    name: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    result: Any = None
+    failed: bool = False
+    turn: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """What came of fetching an address. `works` is None where we could not tell."""
+
+    url: str
+    works: bool | None
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A conversation and its effects. None always means "not observed", never "nothing".
+
+    `partial` says why calls or changes may have happened beyond those recorded here.
+    `seconds` is the agent's slowest reply, and `usage` what the agent says that it used.
+    `ended` is why a conversation of several turns stopped.
+    """
+
+    turns: tuple[Turn, ...]
+    tool_calls: tuple[ToolCall, ...] | None = None
+    partial: str = ""
+    start_state: Mapping[str, Any] | None = None
+    end_state: Mapping[str, Any] | None = None
+    seconds: float | None = None
+    usage: Usage | None = None
+    ended: str = ""
+    links: tuple[Link, ...] = ()
+
+    @property
+    def requests(self) -> tuple[str, ...]:
+        return tuple(turn.text for turn in self.turns if turn.role == "user")
+
+    @property
+    def replies(self) -> tuple[str, ...]:
+        return tuple(turn.text for turn in self.turns if turn.role == "assistant")
+
+    @property
+    def output(self) -> str:
+        """The agent's last reply."""
+        return next((turn.text for turn in reversed(self.turns) if turn.role == "assistant"), "")

@@ -1,0 +1,54 @@
+"""The sections of `operator-evals.toml`, once read: paths are absolute and `${NAMES}` filled in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class JudgeSettings:
+    model: str = "claude-sonnet-5-6"
+    base_url: str = ""
+    concurrency: int = 8
+    budget_usd: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class GoogleSettings:
+    """`credentials` is a service account's key, or an OAuth client for a person's own sign-in."""
+
+    credentials: str = ""
+    endpoint: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class AgentSettings:
+    """At most one of `url`, `command`, `python` and `prompt` is set. With none, it is a log."""
+
+    sheet: str
+    tab: str = ""
+    checklist: str = ""
+    input: str = ""
+
+    url: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: str | dict[str, Any] | None = None
+    output_path: str = ""
+    command: str | tuple[str, ...] = ""
+    python: str = ""
+    prompt: str = ""
+    model: str = ""
+    timeout: float = 120
+    concurrency: int = 4
+
+    judge_prompt: str = ""
+    allow_hosts: tuple[str, ...] = ()
+
+    pause_after: int = 2
+    on_pause: str | tuple[str, ...] = ""
+    on_resume: str | tuple[str, ...] = ""
+    timezone: str = ""
+
+    @property
+    def is_log(self) -> bool:
+        return not (self.url or self.command or self.python or self.prompt)

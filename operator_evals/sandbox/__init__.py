@@ -1,0 +1,1 @@
+"""Serves a trial's pretend tools to an agent."""

@@ -1,0 +1,1 @@
+"""Excel, CSV and Google Sheets, behind the workbook seam."""

@@ -1,0 +1,1 @@
+"""Pretend tools and pretend customers."""

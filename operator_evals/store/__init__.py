@@ -1,0 +1,1 @@
+"""Local state: full evidence, and whatever the sheet has yet to be told."""

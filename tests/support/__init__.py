@@ -1,0 +1,1 @@
+"""Loopback stand-ins and other things that several tests share."""
