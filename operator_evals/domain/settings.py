@@ -41,6 +41,13 @@ class AgentSettings:
     timeout: float = 120
     concurrency: int = 4
 
+    max_turns: int = 8
+    tools_host: str = "127.0.0.1"
+    tools_port: int = 0
+    tools_public_url: str = ""
+    reset: str | tuple[str, ...] = ""
+    read_state: str | tuple[str, ...] = ""
+
     judge_prompt: str = ""
     allow_hosts: tuple[str, ...] = ()
 

@@ -1,6 +1,7 @@
 """Answers to criteria."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -40,6 +41,9 @@ class Verdict:
 
     A criterion that no judge was there to answer is UNSURE, by a person, with `Gap.PERSON`.
     `overruled` keeps the verdict that a person's tick replaced.
+
+    Unless code settled it, it also carries what a reviewer needs: the `question`, its `facts`, and
+    a `ref` that names this question on this exact evidence. `asked` says that it has a review row.
     """
 
     text: str
@@ -49,6 +53,20 @@ class Verdict:
     required: bool = False
     gap: Gap | None = None
     overruled: "Verdict | None" = None
+    question: str = ""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    ref: str = ""
+    asked: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Tick:
+    """A review row as a person left it. `answer` is None while it is blank."""
+
+    criterion: str
+    answer: Answer | None = None
+    note: str = ""
+    reviewer: str = ""
 
 
 class Result(StrEnum):

@@ -105,6 +105,7 @@ COLOURS: Mapping[str, tuple[str, str]] = {
     Result.INCOMPLETE: ("DCE8F7", "1D4675"),
     Result.ERROR: ("E4E4E7", "3F3F46"),
     "PAUSED": ("B3261E", "FFFFFF"),
+    "OPEN": ("FFF1C2", "6B4E00"),
 }
 """Background and text, as RGB."""
 HEADER_COLOURS = ("1F3A5F", "FFFFFF")
