@@ -1,0 +1,84 @@
+"""What the judge is shown of the evidence."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from operator_evals.domain.evidence import Evidence, ToolCall
+
+_ABSENT = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Exhibit:
+    """Text that is shown whole and unchanged. `note` is ours, and never holds another's words."""
+
+    tag: str
+    text: str
+    note: str = ""
+
+
+def calls_are_missing(evidence: Evidence) -> bool:
+    return evidence.tool_calls is None or bool(evidence.partial)
+
+
+def customer_exhibits(evidence: Evidence) -> list[Exhibit]:
+    return [Exhibit("user", text) for text in evidence.requests]
+
+
+def all_exhibits(evidence: Evidence, example: str) -> list[Exhibit]:
+    """The conversation with each tool call in its place, then what is known of its effects."""
+    exhibits = [Exhibit("example", example)] if example else []
+    exhibits += _conversation(evidence)
+    if evidence.ended:
+        exhibits.append(Exhibit("ended", evidence.ended))
+    if evidence.partial:
+        exhibits.append(Exhibit("gaps", evidence.partial))
+    if evidence.end_state is not None and evidence.start_state is None:
+        exhibits.append(Exhibit("end-state", _json(evidence.end_state)))
+    elif evidence.end_state is not None:
+        changes = "\n".join(_changes(evidence.start_state, evidence.end_state, ""))
+        exhibits.append(Exhibit("state-changes", changes or "none"))
+    if evidence.links:
+        fetched = "\n".join(f"{link.url}: {link.detail}" for link in evidence.links)
+        exhibits.append(Exhibit("links-fetched", fetched))
+    return exhibits
+
+
+def _conversation(evidence: Evidence) -> Iterator[Exhibit]:
+    calls: dict[int, list[Exhibit]] = defaultdict(list)
+    for call in evidence.tool_calls or ():
+        calls[call.turn] += _call(call)
+    replies = 0
+    for turn in evidence.turns:
+        if turn.role == "user":
+            yield Exhibit("user", turn.text)
+            continue
+        yield from calls.pop(replies, ())
+        counted = f"words={len(turn.text.split())} characters={len(turn.text)}"
+        yield Exhibit("agent", turn.text, counted)
+        replies += 1
+    for after_last_reply in calls.values():
+        yield from after_last_reply
+
+
+def _call(call: ToolCall) -> Iterator[Exhibit]:
+    yield Exhibit("tool-call", f"{call.name} {_json(call.arguments)}")
+    result = call.result if isinstance(call.result, str) else _json(call.result)
+    shown = "(not recorded)" if call.result is None else result
+    yield Exhibit("tool-result", shown, "failed" if call.failed else "")
+
+
+def _changes(before: Any, after: Any, path: str) -> Iterator[str]:
+    if isinstance(before, Mapping) and isinstance(after, Mapping):
+        for key in {**before, **after}:
+            inner = f"{path}.{key}" if path else str(key)
+            yield from _changes(before.get(key, _ABSENT), after.get(key, _ABSENT), inner)
+    elif before != after or isinstance(before, bool) != isinstance(after, bool):
+        yield f"{path}: {_json(before)} -> {_json(after)}"
+
+
+def _json(value: Any) -> str:
+    return "(absent)" if value is _ABSENT else json.dumps(value, ensure_ascii=False, default=str)
