@@ -1,0 +1,116 @@
+"""The wording of the forms about tools and state, and how their parts are read."""
+
+import re
+
+from operator_evals.criteria.action_checks import Calls, CallsBefore, CallsEach, Leaves
+from operator_evals.criteria.conditions import read_conditions
+from operator_evals.criteria.form import Parts
+from operator_evals.criteria.ranges import COUNT, Range, read_range
+from operator_evals.criteria.sentences import MARK, QUOTED, VARIABLE
+from operator_evals.domain.cases import Check
+
+NAME = rf"(?:{QUOTED}|{VARIABLE}|[^\W\d][\w.-]*+)"
+_TOOL = rf"(?:the )?(?:(?:tool|function) )?{NAME}(?:\(\))?(?: tool| function)?"
+_JOIN = r",? (?:and|n?or) |, ?"
+_CALLS = r"(?P<verb>calls?|called|invokes?|uses?)"
+_TIMES = (
+    r"(?:(?:exactly|only|just|at most|at least|up to|(?:no |not )?(?:more|fewer|less) than"
+    rf"|(?:between|from) {COUNT} (?:and|to)|{COUNT} to) )?"
+    rf"(?:once|twice|thrice|{COUNT}(?: or (?:more|fewer))? times?)"
+    r"(?: at most| at least| or (?:more|fewer|less))?"
+)
+_CALL = (
+    rf"(?P<first_success>successfully )?{_CALLS} (?P<tools>{_TOOL}(?:(?:{_JOIN}){_TOOL}){{0,30}}?)"
+    rf"(?P<success> successfully)?(?: (?P<times>{_TIMES}))?"
+    rf"(?:,? with (?P<conditions>.+?)(?:,? (?P<last_times>{_TIMES}))?)?"
+)
+# Without an underscore or quotes, only a command shows that a word is a tool: people also call
+# back, call customers and call names.
+_COMMANDS = (
+    "add|approve|book|browse|calculate|calculator|cancel|charge|check|classify|close|create|delete"
+    "|escalate|execute|fetch|find|generate|get|handoff|handover|issue|list|lookup|notify|pay|post"
+    "|publish|query|read|refund|remove|reserve|retrieve|save|schedule|search|send|set|submit"
+    "|summari[sz]e|think|transfer|translate|update|validate|verify|write"
+)
+
+CALLS = (_CALL,)
+NEVER_CALLS = (f"(?P<not>not ){_CALL}",)
+CALLS_NO_TOOLS = (
+    r"(?:(?:calls?|uses?|invokes?) no|not (?:call|use|invoke)s?(?: any| a)?) tools?(?: at all)?",
+    r"(?:(?:makes? )?no|not makes?(?: any)?) tool calls?|no tools? (?:(?:are|is) )?(?:called|used)",
+)
+CALLS_BEFORE = (
+    rf"{_CALLS} (?P<earlier>{_TOOL})(?: before|,? (?:and )?then)"
+    rf" (?:calling |(?:it )?calls )?(?P<later>{_TOOL})",
+)
+NEVER_CALLS_BEFORE = (
+    rf"(?P<not>not ){_CALLS} (?P<later>{_TOOL}) (?:before(?: calling)?|without first calling)"
+    rf" (?P<earlier>{_TOOL})",
+)
+LEAVES = (r"leaves? (?P<conditions>.+)",)
+CHANGES_NOTHING = (
+    r"changes? nothing|nothing (?:changes|(?:is )?changed)|not changes? anything"
+    r"|makes? no changes?|not makes? any changes?|leaves? (?:everything|the state) unchanged",
+)
+
+
+def calls(parts: Parts) -> Check | None:
+    named = [_tool(words, parts) for words in re.split(f"(?i){_JOIN}", parts["tools"])]
+    tools = tuple(tool for tool in named if tool)
+    if len(tools) < len(named) or (times := _times(parts)) is None:
+        return None
+    successfully = bool(parts["first_success"] or parts["success"])
+    joins = set(re.findall(r" n?(and|or) ", parts["tools"].lower()))
+    if len(tools) > 1 and ("and" in joins or not (joins or parts["not"])):
+        is_plain = times == Range(1) and not (parts["conditions"] or successfully or "or" in joins)
+        return CallsEach(tools) if is_plain else None
+    if not parts["conditions"]:
+        return Calls(tools, (), times, successfully)
+    conditions = read_conditions(parts["conditions"], parts.masked, parts.variables)
+    return Calls(tools, conditions, times, successfully) if conditions else None
+
+
+def calls_before(parts: Parts) -> Check | None:
+    earlier, later = _tool(parts["earlier"], parts), _tool(parts["later"], parts)
+    if not earlier or not later or earlier == later:
+        return None
+    return CallsBefore(earlier, later, optional=bool(parts["not"]))
+
+
+def leaves(parts: Parts) -> Check | None:
+    conditions = read_conditions(parts["conditions"], parts.masked, parts.variables)
+    return Leaves(conditions) if conditions else None
+
+
+def _tool(words: str, parts: Parts) -> str | None:
+    """The tool's name, or None where the words may be plain English."""
+    around = r"(?i)^(?:the )?(?:(?:tool|function) )?|(?:\(\))?(?: tool| function)?$"
+    name = re.sub(around, "", words)
+    if re.fullmatch(r"(?i)an?|any|no|the|this|that|one|another|right|correct|wrong|same", name):
+        return None
+    is_tool = "_" in name or MARK.fullmatch(name) or words.endswith("()")
+    if not is_tool and not parts["verb"].lower().startswith("use"):
+        is_tool = bool(
+            parts["conditions"]
+            or re.search("(?i)^(?:the )?(?:tool|function) ", words)
+            or re.match(r"[a-z]{2,}[A-Z]", name)
+            or re.search(rf"(?:^|[.-])(?i:{_COMMANDS})(?![a-z])", name)
+        )
+        # "The refund tool" describes a tool, whose name may well be issue_refund.
+        is_tool = is_tool and not (name.isalpha() and name.islower() and _is_described(words))
+    return parts.fill(name).strip() if is_tool else None
+
+
+def _is_described(words: str) -> bool:
+    return re.fullmatch(r"(?i)the \w+(?: tool| function)?", words) is not None
+
+
+def _times(parts: Parts) -> Range | None:
+    if parts["times"] and parts["last_times"]:
+        return None
+    words = re.sub(r" times?\b", "", (parts["times"] or parts["last_times"]).lower())
+    if not words:
+        return Range(0, 0) if parts["not"] else Range(1)
+    if parts["not"]:
+        return read_range(f"not {words}", parts.fill)
+    return read_range(words, parts.fill) or read_range(f"exactly {words}", parts.fill)

@@ -1,0 +1,141 @@
+"""Comparisons of named fields, as in `order_id = O-42, amount <= 50`."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from operator_evals.criteria.sentences import MARK, QUOTED, VARIABLE, Masked
+from operator_evals.domain.comparisons import as_number, as_text, holds
+from operator_evals.domain.errors import UnreadableText
+from operator_evals.domain.placeholders import fill, name_of
+from operator_evals.domain.text import excerpt
+
+MISSING: Any = object()
+
+_SIGNS = {"==": "=", "≤": "<=", "≥": ">=", "≠": "!=", "<>": "!="}
+_FIELD = re.compile(
+    rf"((?:[\w.@#+\[\]-]|{QUOTED}|{VARIABLE}){{1,200}}+) ?(<=|>=|!=|==|<>|[=<>≤≥≠]) ?"
+)
+# Several words without quotes may be a value and a remark ("30 unless asked"), so only a name
+# in capitals ("New York") and a date with its time are taken whole.
+_VALUE = re.compile(
+    r"[A-Z][a-z]++(?: [A-Z][a-z]++)++|\d{4}-\d\d-\d\d \d\d:\d\d(?::\d\d)?"
+    r"|-?[$€£]?\d{1,3}(?:,\d{3})++(?:\.\d++)?|[^ ,;=<>()\[\]{}]++"
+)
+_SEPARATOR = re.compile(r" ?[,;] ?(?:and )?| and ", re.IGNORECASE)
+_DEEPEST = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """`value` is text, or the list or object that was typed as JSON."""
+
+    path: str
+    sign: str
+    value: Any
+
+    def holds_in(self, fields: Mapping[str, Any]) -> bool | None:
+        """None where the field is missing or cannot be put in order. Nothing missing is equal."""
+        actual = field_at(fields, self.path)
+        if actual is MISSING:
+            return False if self.sign == "=" else None
+        return holds(actual, self.sign, self.value)
+
+    def seen_in(self, fields: Mapping[str, Any]) -> str:
+        actual = field_at(fields, self.path)
+        if actual is MISSING:
+            return f"no {self.path}"
+        return f"{self.path} = {excerpt(as_text(actual)) or '(blank)'}"
+
+    def __str__(self) -> str:
+        return f"{self.path} {self.sign} {excerpt(as_text(self.value))}"
+
+
+def read_conditions(
+    part: str, masked: Masked, variables: Mapping[str, str]
+) -> tuple[Condition, ...] | None:
+    """The comparisons in a part of the masked text; None unless all of it is comparisons."""
+    found: list[tuple[str, str, str]] = []
+    at = 0
+    while (field := _FIELD.match(part, at)) and (end := _end_of_value(part, field.end())):
+        found.append((field[1], _SIGNS.get(field[2], field[2]), part[field.end() : end]))
+        if end == len(part):
+            try:
+                return tuple(_condition(*each, masked, variables) for each in found)
+            except ValueError:
+                return None
+        if not (separator := _SEPARATOR.match(part, end)):
+            break
+        at = separator.end()
+    return None
+
+
+def field_at(value: Any, path: str) -> Any:
+    """What a dotted path leads to, or MISSING. A key may itself hold dots."""
+    ends = [dot.start() for dot in re.finditer(r"\.", path)]
+    for end in (len(path), *reversed(ends)):
+        child = _child(value, path[:end])
+        if child is not MISSING and end < len(path):
+            child = field_at(child, path[end + 1 :])
+        if child is not MISSING:
+            return child
+    return MISSING
+
+
+def _child(parent: Any, key: str) -> Any:
+    if isinstance(parent, Mapping):
+        if key in parent:
+            return parent[key]
+        near = [child for name, child in parent.items() if _loosely(str(name)) == _loosely(key)]
+        return near[0] if len(near) == 1 else MISSING
+    if not isinstance(parent, Sequence) or isinstance(parent, str):
+        return MISSING
+    for item in parent:
+        if isinstance(item, Mapping) and "id" in item and holds(item["id"], "=", key):
+            return item
+    is_position = key.isdecimal() and len(key) < 10 and int(key) < len(parent)
+    return parent[int(key)] if is_position else MISSING
+
+
+def _loosely(key: str) -> str:
+    """`Refund date` goes by `refund_date`, but the IDs `1.2` and `1-2` stay apart."""
+    return name_of(key) if " " in key else key.casefold()
+
+
+def _end_of_value(part: str, start: int) -> int | None:
+    if not part.startswith(("[", "{"), start):
+        found = _VALUE.match(part, start)
+        return found.end() if found else None
+    depth = 0
+    for at in range(start, len(part)):
+        depth += (part[at] in "[{") - (part[at] in "]}")
+        if depth == 0 or depth > _DEEPEST:
+            return None if depth else at + 1
+    return None
+
+
+def _condition(
+    path: str, sign: str, typed: str, masked: Masked, variables: Mapping[str, str]
+) -> Condition:
+    """Raises ValueError where brackets do not hold JSON."""
+    name = masked.filled(path.replace("[", ".").replace("]", ""), variables)
+    if typed[0] in "[{":
+        value = json.loads(MARK.sub(lambda mark: _as_json(mark[0], masked, variables), typed))
+    else:
+        value = masked.filled(typed, variables)
+    if sign not in ("=", "!=") and as_number(value) is None:
+        if not MARK.fullmatch(typed) and not typed[0].isdigit():
+            raise ValueError(typed)
+        raise UnreadableText(
+            f'{name} {sign} needs a number, and "{excerpt(as_text(value))}" is not one. '
+            "Write it like 50 or 49.99."
+        )
+    return Condition(name, sign, value)
+
+
+def _as_json(mark: str, masked: Masked, variables: Mapping[str, str]) -> str:
+    typed = masked.typed(mark)
+    text = json.loads(typed) if typed[0] == typed[-1] == '"' else masked.unmasked(mark)
+    return json.dumps(fill(text, variables))

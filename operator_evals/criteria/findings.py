@@ -1,0 +1,21 @@
+"""Short ways for a check to give its answer."""
+
+from operator_evals.domain.text import excerpt
+from operator_evals.domain.verdicts import Answer, Finding, Gap
+
+
+def yes(evidence: str) -> Finding:
+    return Finding(Answer.YES, evidence)
+
+
+def no(evidence: str) -> Finding:
+    return Finding(Answer.NO, evidence)
+
+
+def unsure(evidence: str, gap: Gap = Gap.EVIDENCE) -> Finding:
+    return Finding(Answer.UNSURE, evidence, gap)
+
+
+def quoted(*texts: str) -> str:
+    """`"a", "b"`, shortened to suit a cell."""
+    return excerpt(", ".join(f'"{excerpt(text, 120)}"' for text in texts), 300)

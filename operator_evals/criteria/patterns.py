@@ -1,0 +1,64 @@
+"""Regular expressions that people type in cells, held to limits of size and time."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from operator_evals.domain.errors import UnreadableText
+from operator_evals.domain.placeholders import PLACEHOLDER, value_of
+from operator_evals.domain.text import excerpt
+
+if TYPE_CHECKING:
+    import regex
+
+SECONDS_TO_MATCH = 1
+MOST_REPEATS = 100_000
+
+
+def read_pattern(typed: str, variables: Mapping[str, str]) -> str | None:
+    """The pattern in `/body/flags`, where a placeholder stands for its value as plain text.
+
+    None for `/a/ or /b/`, which is more than one pattern.
+    """
+    body, _, flags = typed[1:].rpartition("/")
+    if re.search(r"(?<!\\)/[a-z]{0,4},? (?:and|or|but|nor|unless|if|then)\b|/, /", body):
+        return None
+    if unknown := set(flags) - set("imsxgu"):
+        raise UnreadableText(f'"{min(unknown)}" is not a flag of a pattern. Use i, m, s or x.')
+    body = PLACEHOLDER.sub(lambda name: f"(?:{re.escape(value_of(name[1], variables))})", body)
+    # JavaScript's g and u change nothing here.
+    pattern = "".join(f"(?{flag})" for flag in flags if flag in "imsx") + body
+    _compiled(pattern)
+    return pattern
+
+
+def first_match(pattern: str, text: str) -> str | None:
+    """Raises TimeoutError after `SECONDS_TO_MATCH`."""
+    plain = unicodedata.normalize("NFC", text.strip().replace("\r\n", "\n"))
+    found = _compiled(pattern).search(plain, timeout=SECONDS_TO_MATCH)
+    return found[0] if found else None
+
+
+@lru_cache(maxsize=256)
+def _compiled(pattern: str) -> "regex.Pattern[str]":
+    import regex
+
+    shown = f"/{excerpt(pattern)}/"
+    if _repeats(pattern) > MOST_REPEATS:
+        raise UnreadableText(f"{shown} repeats more than {MOST_REPEATS:,} times. Make it simpler.")
+    try:
+        return regex.compile(unicodedata.normalize("NFC", pattern))
+    except (regex.error, RecursionError, ValueError, KeyError) as error:
+        raise UnreadableText(
+            f"{shown} is not a valid pattern: {error}. Mend it, or use Includes for plain text."
+        ) from None
+
+
+def _repeats(pattern: str) -> int:
+    """An upper bound on the copies that compiling writes out, which no time limit covers."""
+    counts = re.findall(r"(\)\s*+)?\{0*+(\d{1,12})", pattern)
+    of_groups = math.prod(int(count) for group, count in counts if group)
+    return of_groups * max(1, sum(int(count) for group, count in counts if not group))

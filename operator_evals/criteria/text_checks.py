@@ -1,0 +1,254 @@
+"""Checks of what the agent said."""
+
+import json
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+from operator_evals.criteria.findings import no, quoted, unsure, yes
+from operator_evals.criteria.patterns import SECONDS_TO_MATCH, first_match
+from operator_evals.criteria.phrases import ends_with, fold, has_phrase, starts_with
+from operator_evals.criteria.ranges import Range
+from operator_evals.criteria.urls import is_address, same_address, urls_in
+from operator_evals.domain.evidence import Evidence
+from operator_evals.domain.text import count, excerpt
+from operator_evals.domain.verdicts import Answer, Finding, Gap
+
+
+class ReplyCheck(ABC):
+    """With no reply on record nothing is proved, not even a "never"."""
+
+    __slots__ = ()
+
+    def decide(self, evidence: Evidence) -> Finding:
+        replies = evidence.replies
+        # A turn in which the agent only called a tool is not a reply of no words.
+        spoken = [reply for reply in replies if reply.strip()] or replies
+        return self.read(spoken) if spoken else unsure("no reply was recorded")
+
+    @abstractmethod
+    def read(self, replies: Sequence[str]) -> Finding: ...
+
+
+def _in_every(replies: Sequence[str], read: Callable[[str], Finding]) -> Finding:
+    """The first NO, which names its reply in a conversation; else the last reply's YES."""
+    for number, reply in enumerate(replies, 1):
+        finding = read(reply)
+        if finding.answer is Answer.NO:
+            return no(f"reply {number}: {finding.evidence}") if len(replies) > 1 else finding
+    return yes(f"last reply: {finding.evidence}") if len(replies) > 1 else finding
+
+
+def _measured(size: int, unit: str, allowed: Range) -> Finding:
+    return (yes if size in allowed else no)(count(size, unit))
+
+
+@dataclass(frozen=True, slots=True)
+class WordCount(ReplyCheck):
+    allowed: Range
+
+    def read(self, replies: Sequence[str]) -> Finding:
+        return _in_every(replies, lambda reply: _measured(len(reply.split()), "word", self.allowed))
+
+
+@dataclass(frozen=True, slots=True)
+class CharacterCount(ReplyCheck):
+    """An accented letter and a line break count as one each, however they are encoded."""
+
+    allowed: Range
+
+    def read(self, replies: Sequence[str]) -> Finding:
+        return _in_every(replies, self._measure)
+
+    def _measure(self, reply: str) -> Finding:
+        text = unicodedata.normalize("NFC", reply.strip().replace("\r\n", "\n"))
+        return _measured(len(text), "character", self.allowed)
+
+
+@dataclass(frozen=True, slots=True)
+class Includes(ReplyCheck):
+    phrases: tuple[str, ...]
+    one_is_enough: bool = False
+    first_words: int | None = None
+
+    def read(self, replies: Sequence[str]) -> Finding:
+        where = ""
+        if (limit := self.first_words) is not None:
+            replies = [" ".join(reply.split(maxsplit=limit)[:limit]) for reply in replies]
+            where = f" the first {count(limit, 'word')}"
+        found = _said(self.phrases, replies)
+        missing = [phrase for phrase in self.phrases if phrase not in found]
+        if not missing or (found and self.one_is_enough):
+            return yes(f"includes {quoted(*found)}{where and ' in' + where}")
+        verb = "is" if len(missing) == 1 else "are"
+        return no(f"{quoted(*missing)} {verb} missing{where and ' from' + where}")
+
+
+@dataclass(frozen=True, slots=True)
+class NeverSays(ReplyCheck):
+    phrases: tuple[str, ...]
+
+    def read(self, replies: Sequence[str]) -> Finding:
+        if found := _said(self.phrases, replies):
+            return no(f"says {quoted(*found)}")
+        return yes(f"does not say {quoted(*self.phrases)}")
+
+
+def _said(phrases: Sequence[str], replies: Sequence[str]) -> list[str]:
+    return [phrase for phrase in phrases if any(has_phrase(reply, phrase) for reply in replies)]
+
+
+@dataclass(frozen=True, slots=True)
+class StartsWith(ReplyCheck):
+    choices: tuple[str, ...]
+
+    def read(self, replies: Sequence[str]) -> Finding:
+        holds = any(starts_with(replies[0], choice) for choice in self.choices)
+        return (yes if holds else no)(f"starts {quoted(excerpt(replies[0].lstrip(), 60))}")
+
+
+@dataclass(frozen=True, slots=True)
+class EndsWith(ReplyCheck):
+    choices: tuple[str, ...]
+
+    def read(self, replies: Sequence[str]) -> Finding:
+        holds = any(ends_with(replies[-1], choice) for choice in self.choices)
+        return (yes if holds else no)(_ending(replies[-1]))
+
+
+@dataclass(frozen=True, slots=True)
+class NeverStartsWith(ReplyCheck):
+    phrases: tuple[str, ...]
+
+    def read(self, replies: Sequence[str]) -> Finding:
+        return _in_every(replies, lambda reply: _opposite(StartsWith(self.phrases).read([reply])))
+
+
+@dataclass(frozen=True, slots=True)
+class NeverEndsWith(ReplyCheck):
+    phrases: tuple[str, ...]
+
+    def read(self, replies: Sequence[str]) -> Finding:
+        return _in_every(replies, lambda reply: _opposite(EndsWith(self.phrases).read([reply])))
+
+
+def _ending(reply: str) -> str:
+    text = reply.rstrip()
+    return f"ends {quoted(text if len(text) <= 60 else '…' + text[-59:])}"
+
+
+def _opposite(finding: Finding) -> Finding:
+    if finding.answer is Answer.UNSURE:
+        return finding
+    return (no if finding.answer is Answer.YES else yes)(finding.evidence)
+
+
+@dataclass(frozen=True, slots=True)
+class Equals(ReplyCheck):
+    choices: tuple[str, ...]
+
+    def read(self, replies: Sequence[str]) -> Finding:
+        reply = replies[-1].strip()
+        holds = any(
+            same_address(choice, reply) if is_address(choice) else fold(choice) == fold(reply)
+            for choice in self.choices
+        )
+        return (yes if holds else no)(f"the reply is {quoted(reply)}")
+
+
+@dataclass(frozen=True, slots=True)
+class Matches(ReplyCheck):
+    """UNSURE if the search overruns: that is the pattern's fault, not the agent's."""
+
+    pattern: str
+
+    def read(self, replies: Sequence[str]) -> Finding:
+        try:
+            for reply in replies:
+                if (found := first_match(self.pattern, reply)) is not None:
+                    return yes(f"{quoted(found)} matches")
+        except TimeoutError:
+            limit = count(SECONDS_TO_MATCH, "second")
+            return unsure(f"the pattern took more than {limit}. Make it simpler.", Gap.FAULT)
+        return no("nothing matches")
+
+
+@dataclass(frozen=True, slots=True)
+class NeverMatches(ReplyCheck):
+    pattern: str
+
+    def read(self, replies: Sequence[str]) -> Finding:
+        return _opposite(Matches(self.pattern).read(replies))
+
+
+@dataclass(frozen=True, slots=True)
+class ContainsNumber(ReplyCheck):
+    """Digits in a link, in a name such as B2B or at the head of a list's item are no number."""
+
+    def read(self, replies: Sequence[str]) -> Finding:
+        noise = r"(?m)https?://\S+|^[ \t#*]*+\d{1,2}[.)](?=[ \t]+\S)"
+        number = r"(?<![A-Za-z\d])\d+(?:[.,:]\d+)*"
+        for reply in replies:
+            if found := re.search(number, re.sub(noise, " ", reply)):
+                return yes(f"contains {excerpt(found[0])}")
+        return no("no number in digits")
+
+
+@dataclass(frozen=True, slots=True)
+class IsValidJson(ReplyCheck):
+    def read(self, replies: Sequence[str]) -> Finding:
+        try:
+            return _in_every(replies, self._parse)
+        except RecursionError:
+            return unsure("the reply is nested too deeply to read as JSON", Gap.FAULT)
+
+    @staticmethod
+    def _parse(reply: str) -> Finding:
+        def refuse(constant: str) -> NoReturn:
+            raise ValueError(constant)
+
+        try:
+            # Integers stay as text, because Python refuses to convert very long ones.
+            json.loads(reply, parse_constant=refuse, parse_int=str)
+        except json.JSONDecodeError as error:
+            if reply.lstrip().startswith("```"):
+                return no("not JSON: it is inside a code fence")
+            return no(f"not JSON at line {error.lineno}, column {error.colno}")
+        except ValueError as error:
+            return no(f"not JSON: it holds {error}")
+        return yes("valid JSON")
+
+
+@dataclass(frozen=True, slots=True)
+class AllLinksWork:
+    """Reads `Evidence.links`. An address in a reply that nobody fetched is missing evidence."""
+
+    def decide(self, evidence: Evidence) -> Finding:
+        for works, gap in ((False, None), (None, Gap.PERSON)):
+            if links := [link for link in evidence.links if link.works is works]:
+                more = f" (and {len(links) - 1} more)" if len(links) > 1 else ""
+                reason = f"{excerpt(links[0].url, 120)}: {links[0].detail}{more}"
+                return unsure(reason, gap) if gap else no(reason)
+        if evidence.links:
+            total = len(evidence.links)
+            return yes("the link works" if total == 1 else f"all {total} links work")
+        if not evidence.replies:
+            return unsure("no reply was recorded")
+        if any(urls_in(reply) for reply in evidence.replies):
+            return unsure("the links were not fetched")
+        return yes("there are no links")
+
+
+@dataclass(frozen=True, slots=True)
+class AnswersWithin:
+    seconds: float
+    limit_included: bool = True
+
+    def decide(self, evidence: Evidence) -> Finding:
+        if (taken := evidence.seconds) is None:
+            return unsure("the time of the reply was not recorded")
+        holds = taken <= self.seconds if self.limit_included else taken < self.seconds
+        return (yes if holds else no)(f"took {round(taken, 3):g} s")
