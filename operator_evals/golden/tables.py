@@ -69,7 +69,7 @@ class Table:
 
     @cached_property
     def rows(self) -> Sequence[int]:
-        """The rows below that hold a value or a fault of their own, and do not repeat the header."""
+        """The rows below that hold a value or fault of their own, and are not the header again."""
         cells = self.grid.rows
         filled = {row for row, line in enumerate(cells) if "".join(line).strip(_BLANKS)}
         filled.update(row for row, _ in self.grid.faults)

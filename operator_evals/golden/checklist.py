@@ -1,0 +1,179 @@
+"""Lists of criteria as they are typed: the checklist, and the lines of a case's own cell."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from operator_evals.criteria.reading import read_pass_mark
+from operator_evals.domain.errors import Problem, UnreadableText
+from operator_evals.domain.placeholders import name_of
+from operator_evals.domain.text import excerpt
+from operator_evals.domain.workbook import Grid
+from operator_evals.golden.shape import overflow
+from operator_evals.golden.tables import Table, find_table, tidy
+from operator_evals.golden.ticks import read_tick
+
+MOST_CRITERIA = 200
+
+_COLUMNS = {
+    "criterion": "Criterion, Criteria, Check, Checks, Checklist item, Pass rule, Rule, Rules, "
+    "Requirement, Requirements, Question, Questions, Criterio, Criteri, Domanda, Critère, Critères",
+    "required": "Required, Mandatory, Must pass, Obbligatorio, Richiesto, Obligatoire, Requis",
+    "applies_when": "Applies when, Applies if, Only when, Only if, When, Condition, "
+    "Si applica quando, Quando, S'applique quand, S'applique si, Quand",
+}
+_ALWAYS = ("", "always", "all", "all_cases", "sempre", "toujours")
+_REQUIRED = re.compile(r"[(\[](?:required|obbligatorio|obligatoire|requis)[)\]][.:]?", re.I)
+_BULLET = re.compile(r"(?:[-*•–]|\d+[.)])\s")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A criterion before any case's values are put into it."""
+
+    text: str
+    place: str
+    required: bool = False
+    applies_when: "Line | None" = None
+
+
+@dataclass(frozen=True, slots=True)
+class PassMark:
+    needed: int
+    total: int
+    place: str
+
+
+@dataclass(slots=True)
+class Checklist:
+    lines: list[Line] = field(default_factory=list)
+    pass_mark: PassMark | None = None
+    problems: list[Problem] = field(default_factory=list)
+
+    def add(
+        self, text: str, place: str, required: bool = False, applies_when: Line | None = None
+    ) -> None:
+        """Take in one line: a criterion, perhaps marked `(required)`, or a pass mark."""
+        sentence, markers = _REQUIRED.subn("", text)
+        sentence = tidy(sentence)
+        try:
+            if mark := read_pass_mark(sentence):
+                self._set_pass_mark(PassMark(*mark, place))
+            elif sentence.endswith(":"):
+                # What follows `Must not:` would be read as its own opposite.
+                raise UnreadableText(
+                    f'"{excerpt(sentence)}" is a heading, but each criterion is read by itself. '
+                    "Take it out, and make each one a whole sentence."
+                )
+            elif any(map(str.isalnum, sentence)):
+                self.lines.append(Line(sentence, place, required or markers > 0, applies_when))
+        except UnreadableText as error:
+            self.problems.append(Problem(place, str(error)))
+
+    def _set_pass_mark(self, mark: PassMark) -> None:
+        first = self.pass_mark or mark
+        if (first.needed, first.total) != (mark.needed, mark.total):
+            raise UnreadableText(f"there is another pass mark in {first.place}. Keep only one.")
+        self.pass_mark = first
+
+
+def read_checklist(grid: Grid) -> Checklist:
+    """A table with a `Criterion` column, or a bare list."""
+    columns = {key: each.split(", ") for key, each in _COLUMNS.items()}
+    table = find_table(grid, columns, ["criterion"])
+    checklist = Checklist()
+    if table is None:
+        _read_list(grid, checklist)
+    else:
+        _read_above(table, checklist)
+        for row in table.rows:
+            _read_row(table, row, checklist)
+    if len(checklist.lines) > MOST_CRITERIA:
+        fault = f"a checklist may have {MOST_CRITERIA} criteria, and this one goes on. Shorten it."
+        return Checklist(problems=[Problem(checklist.lines[MOST_CRITERIA].place, fault)])
+    return checklist
+
+
+def _read_above(table: Table, checklist: Checklist) -> None:
+    """A pass mark is as likely to be typed over the table as in it."""
+    for row, column, text in _cells(table.grid.rows[: table.header_row]):
+        if name_of(text).startswith("pass_mark"):
+            checklist.add(_with_value(table.grid, row, column), table.grid.place(row, column))
+
+
+def _with_value(grid: Grid, row: int, column: int) -> str:
+    """The cell's text; for a bare `Pass mark`, with the value in the next cell."""
+    text = tidy(grid.text(row, column))
+    if name_of(text) == "pass_mark":
+        return f"Pass mark: {tidy(grid.text(row, column + 1))}"
+    return text
+
+
+def _read_row(table: Table, row: int, checklist: Checklist) -> None:
+    faults = [
+        Problem(table.place(row, key), table.fault(row, key))
+        for key in table.columns
+        if table.fault(row, key)
+    ]
+    if problems := faults or overflow(table, row):
+        checklist.problems += problems
+        return
+    for column in table.headers:
+        if name_of(table.text_at(row, column)).startswith("pass_mark"):
+            checklist.add(_with_value(table.grid, row, column), table.place_at(row, column))
+            if column == table.columns["criterion"] or not table.text(row, "criterion"):
+                return
+    text, place = table.text(row, "criterion"), table.place(row, "criterion")
+    when = table.text(row, "applies_when")
+    condition = None if name_of(when) in _ALWAYS else Line(when, table.place(row, "applies_when"))
+    required = _is_required(table, row, checklist)
+    if not text and (required or condition):
+        fault = "this row has no criterion, so nothing is checked for it. Fill it in or clear it."
+        checklist.problems.append(Problem(place, fault, is_error=False))
+    for sentence in _sentences(text):
+        checklist.add(sentence, place, required, condition)
+
+
+def _is_required(table: Table, row: int, checklist: Checklist) -> bool:
+    text = table.text(row, "required")
+    try:
+        # Under `Required` a cross can only be a tick, though in an answer it might be a no.
+        return text.casefold() in ("x", "required") or bool(read_tick(text))
+    except UnreadableText as error:
+        checklist.problems.append(Problem(table.place(row, "required"), str(error)))
+        return False
+
+
+def _sentences(cell: str) -> list[str]:
+    """A checklist's cell is one criterion, however it is wrapped, unless it is a bulleted list."""
+    lines = [line for line in map(tidy, cell.split("\n")) if line]
+    return lines if all(map(_BULLET.match, lines)) else [" ".join(lines)]
+
+
+def _read_list(grid: Grid, checklist: Checklist) -> None:
+    checklist.problems += [Problem(grid.place(*at), fault) for at, fault in grid.faults.items()]
+    cells = [cell for cell in _cells(grid.rows) if any(map(str.isalpha, cell[2]))]
+    if cells and _is_title(cells[0][2], grid):
+        del cells[0]
+    beside = next((cell for cell in cells if cell[1] != cells[0][1]), None)
+    if beside:
+        fault = (
+            "this checklist has several columns, and none is headed Criterion. Put Criterion over "
+            "the sentences to check; Required and Applies when may stand beside it."
+        )
+        checklist.problems.append(Problem(grid.place(*cells[0][:2]), fault))
+        return
+    for row, column, text in cells:
+        for sentence in _sentences(text):
+            checklist.add(sentence, grid.place(row, column))
+
+
+def _is_title(text: str, grid: Grid) -> bool:
+    words = name_of(text).split("_")
+    is_named = len(words) <= 4 and "checklist" in (words[0], words[-1]) and "a" not in words
+    return is_named or name_of(text) == name_of(grid.tab)
+
+
+def _cells(rows: Sequence[Sequence[str]]) -> Iterator[tuple[int, int, str]]:
+    for row, cells in enumerate(rows):
+        yield from ((row, at, text) for at, text in enumerate(map(tidy, cells)) if text)

@@ -1,0 +1,19 @@
+"""Where an agent's cases are, and how they are meant."""
+
+from dataclasses import dataclass
+
+from operator_evals.domain.workbook import Grid
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """What the settings say of a workbook.
+
+    `checklist` is a tab's name, or a CSV file that has been read. `input` is a template that
+    makes each case's input from its columns.
+    """
+
+    tab: str = ""
+    checklist: str | Grid = ""
+    input: str = ""
+    is_log: bool = False
