@@ -15,6 +15,7 @@ from operator_evals.domain.evidence import Evidence, ToolCall
 from operator_evals.domain.text import count, excerpt
 from operator_evals.domain.verdicts import Answer, Finding
 
+AT_LEAST_ONCE = Range(1)
 _NOT_REPORTED = "the agent's tool calls were not reported"
 
 
@@ -45,7 +46,7 @@ class Calls:
 
     tools: tuple[str, ...]
     conditions: tuple[Condition, ...] = ()
-    times: Range = Range(1)
+    times: Range = AT_LEAST_ONCE
     successfully: bool = False
 
     def decide(self, evidence: Evidence) -> Finding:

@@ -2,7 +2,13 @@
 
 import re
 
-from operator_evals.criteria.action_checks import Calls, CallsBefore, CallsEach, Leaves
+from operator_evals.criteria.action_checks import (
+    AT_LEAST_ONCE,
+    Calls,
+    CallsBefore,
+    CallsEach,
+    Leaves,
+)
 from operator_evals.criteria.conditions import read_conditions
 from operator_evals.criteria.form import Parts
 from operator_evals.criteria.ranges import COUNT, Range, read_range
@@ -62,7 +68,9 @@ def calls(parts: Parts) -> Check | None:
     successfully = bool(parts["first_success"] or parts["success"])
     joins = set(re.findall(r" n?(and|or) ", parts["tools"].lower()))
     if len(tools) > 1 and ("and" in joins or not (joins or parts["not"])):
-        is_plain = times == Range(1) and not (parts["conditions"] or successfully or "or" in joins)
+        is_plain = times == AT_LEAST_ONCE and not (
+            parts["conditions"] or successfully or "or" in joins
+        )
         return CallsEach(tools) if is_plain else None
     if not parts["conditions"]:
         return Calls(tools, (), times, successfully)
@@ -110,7 +118,7 @@ def _times(parts: Parts) -> Range | None:
         return None
     words = re.sub(r" times?\b", "", (parts["times"] or parts["last_times"]).lower())
     if not words:
-        return Range(0, 0) if parts["not"] else Range(1)
+        return Range(0, 0) if parts["not"] else AT_LEAST_ONCE
     if parts["not"]:
         return read_range(f"not {words}", parts.fill)
     return read_range(words, parts.fill) or read_range(f"exactly {words}", parts.fill)

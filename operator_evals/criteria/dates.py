@@ -34,7 +34,7 @@ _LONGEST = 80
 
 
 def is_date_or_time(text: str) -> bool:
-    """True of `2027-02-10`, `6:30 pm` and `Friday 12 March at 18:30`, but not of prose round one."""
+    """True of `2027-02-10`, `6:30 pm` and `Friday 12 March at 18:30`, but not of a sentence."""
     if len(text) > _LONGEST or not re.search(r"\d", text):
         return False
     rest, found = re.subn(rf"(?<!\d)(?:{_DATE}|{_TIME})(?!\d)", " ", fold(text))

@@ -24,7 +24,7 @@ def read_pattern(typed: str, variables: Mapping[str, str]) -> str | None:
     None for `/a/ or /b/`, which is more than one pattern.
     """
     body, _, flags = typed[1:].rpartition("/")
-    if re.search(r"(?<!\\)/[a-z]{0,4},? (?:and|or|but|nor|unless|if|then)\b|/, /", body):
+    if re.search(r"(?<!\\)/[a-z]{0,4},? [a-zA-Z/]", body):
         return None
     if unknown := set(flags) - set("imsxgu"):
         raise UnreadableText(f'"{min(unknown)}" is not a flag of a pattern. Use i, m, s or x.')

@@ -21,6 +21,10 @@ _AT_MOST = rf"at most|up to|within|(?:a )?max(?:imum|\.)?(?: of|:)?|no (?:{_OVER
 _AT_LEAST = rf"at least|(?:a )?min(?:imum|\.)?(?: of|:)?|no (?:{_UNDER})|>=|≥"
 _OR_FEWER = r"or (?:fewer|less|under)|max(?:imum)?|at most"
 _OR_MORE = r"or (?:more|over|longer)|min(?:imum)?|at least|\+"
+RANGE = (
+    rf"(?={_UNDER}|{_OVER}|{_AT_MOST}|{_AT_LEAST}|exactly|only|just|between|from|{COUNT})"
+    ".{1,60}?"
+)
 _Bounds = Callable[..., tuple[int, int | None]]
 _SHAPES: tuple[tuple[str, _Bounds], ...] = (
     (rf"(?:{_UNDER}) ?({COUNT})", lambda n: (0, n - 1)),

@@ -115,9 +115,9 @@ def is_about_actions(criterion: Criterion) -> bool:
 
 
 def tools_named(criterion: Criterion) -> set[str]:
-    check = criterion.check
-    names_tools = isinstance(check, Calls | CallsEach | CallsBefore | CallsOnly)
-    return set(check.tools) if names_tools else set()
+    if isinstance(criterion.check, Calls | CallsEach | CallsBefore | CallsOnly):
+        return set(criterion.check.tools)
+    return set()
 
 
 def limits_of(criterion: Criterion) -> list[Limit]:

@@ -20,7 +20,7 @@ REGEX = r"‹\d+›"
 MARK = re.compile(f"{QUOTED}|{VARIABLE}|{REGEX}")
 
 _LITERAL = re.compile(
-    r"(?P<regex>(?<!\S)/.+/[a-z]{0,4}(?![\w/]))"
+    r"(?P<regex>(?<!\S)/.+(?<!\byes)/[a-z]{0,4}(?![^\s.?!;,]))"
     rf"|(?P<variable>{PLACEHOLDER.pattern})"
     r"|(?P<url>https?://[^\s\"“”]++)"
     r'|(?P<quoted>"(?:\\.|[^"“”\\])*+["”]|"(?:\\.|[^"\\])*+"|[“”][^“”]*+[“”](?!\w)|[“”„][^"“”]*+["“”]'

@@ -97,6 +97,23 @@ class NeverSays(ReplyCheck):
         return yes(f"does not say {quoted(*self.phrases)}")
 
 
+@dataclass(frozen=True, slots=True)
+class AgreesEitherWay:
+    """In `Never says "as an AI."` the full stop may be the phrase's, or only the sentence's."""
+
+    as_typed: Includes | NeverSays
+    without_stops: Includes | NeverSays
+
+    def decide(self, evidence: Evidence) -> Finding:
+        finding = self.as_typed.decide(evidence)
+        if finding.answer is self.without_stops.decide(evidence).answer:
+            return finding
+        return unsure(
+            "the words are there, but not the full stop or comma that is inside the quotes",
+            Gap.PERSON,
+        )
+
+
 def _said(phrases: Sequence[str], replies: Sequence[str]) -> list[str]:
     return [phrase for phrase in phrases if any(has_phrase(reply, phrase) for reply in replies)]
 

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from operator_evals.criteria.dates import is_date_or_time
 from operator_evals.criteria.form import Parts
 from operator_evals.criteria.patterns import read_pattern
 from operator_evals.criteria.phrases import fold
-from operator_evals.criteria.ranges import COUNT, Range, read_range
+from operator_evals.criteria.ranges import COUNT, RANGE, Range, read_range
 from operator_evals.criteria.sentences import QUOTED, REGEX, VARIABLE
-from operator_evals.criteria.text_checks import AnswersWithin, Includes, NeverSays
+from operator_evals.criteria.text_checks import AgreesEitherWay, AnswersWithin, Includes, NeverSays
 from operator_evals.domain.cases import Check
 from operator_evals.domain.errors import UnreadableText
+from operator_evals.domain.placeholders import fill
 from operator_evals.domain.text import excerpt
 
-_VALUE = rf"(?:{QUOTED}|{VARIABLE}|[$€£]?\d++(?:[.,]\d++)*+%?)"
+_VALUE = rf"(?:{QUOTED}|[$€£]?(?:{VARIABLE}|\d++(?:[.,]\d++)*+)%?)"
 _JOIN = r"(?: ?[,;/] ?(?:(?:and|n?or) )?| (?:and|n?or|&) )"
 _VALUES = (
     r":? (?:(?P<quantifier>any|either|(?:at least )?one|all|both|each)(?: of)?:? )?"
@@ -42,9 +44,9 @@ _MEASURE = (
 
 def length(unit: str) -> tuple[str, ...]:
     return (
-        rf"{_MEASURE}(?:length:? )?(?P<range>.{{1,60}}?) {unit}s?(?: long| in length| in total)?"
+        rf"{_MEASURE}(?:length:? )?(?P<range>{RANGE}) {unit}s?(?: long| in length| in total)?"
         r"(?P<after> or \w+| max(?:imum)?| min(?:imum)?| at (?:most|least))?",
-        rf"(?:the )?{unit} count:? (?:(?:is|must be|should be) )?(?P<range>.{{1,60}})",
+        rf"(?:the )?{unit} count:? (?:(?:is|must be|should be) )?(?P<range>{RANGE})",
     )
 
 
@@ -110,7 +112,7 @@ def includes(parts: Parts) -> Check | None:
     if len(joins) > 1 or "unclear" in joins or _is_loose(parts, phrases):
         return None
     first = read_range(f"exactly {parts['first']}", parts.fill) if parts["first"] else None
-    return Includes(phrases, "or" in joins, first.high if first else None)
+    return _either_way(Includes(phrases, "or" in joins, first.high if first else None), parts)
 
 
 def never_says(parts: Parts) -> Check | None:
@@ -119,7 +121,9 @@ def never_says(parts: Parts) -> Check | None:
     only_together = "and" in _joins(parts) and (
         parts["quantifier"] or re.fullmatch("(?i)includes?|contains?|has|have", parts["verb"])
     )
-    return None if only_together or _is_loose(parts, phrases) else NeverSays(phrases)
+    if only_together or _is_loose(parts, phrases):
+        return None
+    return _either_way(NeverSays(phrases), parts)
 
 
 def no_punctuation(parts: Parts) -> Check:
@@ -145,6 +149,15 @@ def _phrases(parts: Parts) -> tuple[str, ...]:
     if not all(map(fold, phrases)):
         raise UnreadableText("there is nothing between the quotes. Type the text to look for.")
     return phrases
+
+
+def _either_way(check: Includes | NeverSays, parts: Parts) -> Check:
+    """Allow for the habit of putting a sentence's full stop or comma inside the quotes."""
+    if not any(phrase.endswith((".", ",")) for phrase in check.phrases):
+        return check
+    typed = (parts.masked.unmasked(value) for value in re.findall(_VALUE, parts["values"]))
+    bare = tuple(fill(re.sub(r"(?<=[\w}])[.,]$", "", each), parts.variables) for each in typed)
+    return check if bare == check.phrases else AgreesEitherWay(check, replace(check, phrases=bare))
 
 
 def _joins(parts: Parts) -> set[str]:

@@ -19,7 +19,7 @@ _CLOSING_PUNCTUATION = ".,;:!?'*~"
 
 
 def urls_in(text: str) -> list[str]:
-    """Each http or https address, once, in order. A Markdown link gives its target, not its label."""
+    """Each http(s) address, once, in order. A Markdown link gives its target, not its label."""
     return _found(_URL, text)
 
 

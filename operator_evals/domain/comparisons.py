@@ -3,6 +3,7 @@
 import json
 import operator
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
@@ -16,7 +17,10 @@ OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
 }
 # A leading zero marks a code such as 0042, which is not the number 42.
-_NUMBER = re.compile(r"(-?)[$€£]?((?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.\d+)?)")
+_NUMBER = re.compile(
+    r"(-?)(?:[$€£]\s?)?((?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.\d+)?)(?:\s?[$€£])?"
+)
+_TRUTH = {True: ("true", "yes", "vero", "vrai"), False: ("false", "no", "falso", "faux")}
 
 
 def as_number(value: Any) -> Decimal | None:
@@ -33,13 +37,33 @@ def as_text(value: Any) -> str:
 
 
 def holds(actual: Any, sign: str, wanted: Any) -> bool | None:
-    """Numbers compare as numbers, and the rest as text in any letter case.
+    """Numbers compare as numbers, lists and objects item by item, and the rest as text in any case.
 
     None where an order is asked of something that is not a number.
     """
+    if sign in ("=", "!="):
+        return _equal(actual, wanted) == (sign == "=")
     left, right = as_number(actual), as_number(wanted)
-    if left is not None and right is not None:
-        return OPERATORS[sign](left, right)
-    if sign not in ("=", "!="):
-        return None
-    return OPERATORS[sign](as_text(actual).strip().casefold(), as_text(wanted).strip().casefold())
+    return None if left is None or right is None else OPERATORS[sign](left, right)
+
+
+def _equal(left: Any, right: Any) -> bool:
+    if isinstance(right, bool | list | Mapping) and isinstance(left, str):
+        left, right = right, left
+    if isinstance(left, bool) and isinstance(right, str):
+        return _folded(right) in _TRUTH[left]
+    if isinstance(left, list | Mapping) and isinstance(right, str):
+        try:
+            right = json.loads(right)
+        except (ValueError, RecursionError):
+            return False
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(_equal, left, right))
+    if isinstance(left, Mapping) and isinstance(right, Mapping):
+        return left.keys() == right.keys() and all(_equal(left[key], right[key]) for key in left)
+    numbers = as_number(left), as_number(right)
+    return _folded(left) == _folded(right) if None in numbers else numbers[0] == numbers[1]
+
+
+def _folded(value: Any) -> str:
+    return unicodedata.normalize("NFC", as_text(value).strip().casefold())
