@@ -118,6 +118,7 @@ class Claude:
             connection = await self._connect()
             used = set() if schema is None else set(features)
             body = messages.encode(messages.request_body(model, prompt, schema, used))
+            call.subject = hash(body)
             async with self._budget.reserve(model, len(body), prompt.max_tokens):
                 self._traffic.raise_if_stopped()
                 self._patience.raise_if_pointless()

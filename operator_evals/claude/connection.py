@@ -14,6 +14,7 @@ from operator_evals.domain.text import excerpt
 _CONNECT_SECONDS = 10
 _READ_SECONDS = 60
 _SLOWEST_TOKENS_A_SECOND = 40
+_SHORTEST_SECRET = 8
 _BAD_ADDRESS = (
     "The judge's base_url is not a web address. "
     "Write it like http://localhost:8080, in the settings or in ANTHROPIC_BASE_URL."
@@ -69,7 +70,8 @@ class Connection:
 
     def _rejection(self, error: anthropic.APIStatusError) -> Rejection:
         message = str(error.api_message or "")
-        if self._key:  # proxies are known to quote the key that they refuse
+        # Proxies quote the key that they refuse. A local server's may be a mere "x".
+        if len(self._key) >= _SHORTEST_SECRET:
             message = message.replace(self._key, "[key]")
         code = error.error_code or ""
         return Rejection(error.status_code, code, excerpt(message, 300), error.response.headers)

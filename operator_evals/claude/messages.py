@@ -18,6 +18,7 @@ TOO_LONG = (
     "Have the agent write less, or choose a model with a larger context."
 )
 _LARGEST_REQUEST = 32_000_000
+_FEWEST_CACHED_TOKENS = {"haiku-4-": 4096, "sonnet-4-": 1024, "opus-4-": 1024}
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _Count = Annotated[int, msgspec.Meta(ge=0)] | None
 
@@ -57,10 +58,7 @@ def features_of(model: str) -> set[Feature]:
 
 def is_cacheable(model: str, prompt: Prompt) -> bool:
     """Whether the system prompt is likely to reach the fewest tokens that the model caches."""
-    if "haiku-4-5" in model:
-        fewest = 4096
-    else:
-        fewest = 512 if re.search(r"-5-[5-9]\b", model) else 1024
+    fewest = next((n for name, n in _FEWEST_CACHED_TOKENS.items() if name in model), 512)
     return len(prompt.system) >= fewest * 4
 
 

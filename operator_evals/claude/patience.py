@@ -13,14 +13,15 @@ TRIES_ALONE = 7  # about 7 seconds
 TRIES_IN_OUTAGE = 11  # about a minute
 TRIES_RATE_LIMITED = 20
 LONGEST_SILENCE = 120.0
-"""Seconds with no answer to anyone, however few tries that took."""
+"""Seconds of failing, however few tries that took: one that times out takes minutes."""
 
 
 @dataclass(slots=True)
 class Call:
-    """One request, through all its tries."""
+    """One request, through all its tries. Trials that ask the same thing have one `subject`."""
 
     ticket: int
+    subject: int = 0
     failures: int = 0
     first_failed_at: float = 0.0
 
@@ -49,17 +50,12 @@ class Patience:
         now = time.perf_counter()
         call.failures += 1
         call.first_failed_at = call.first_failed_at or now
-        self._failing.add(call.ticket)
+        self._failing.add(call.subject)
 
         others_work = self._last_good_try > call.first_failed_at
         widespread = len(self._failing) > 1 and not others_work
-        tries = TRIES_IN_OUTAGE if widespread else TRIES_ALONE
-        silence = now - max(call.first_failed_at, self._last_good_try)
-        tired = call.failures >= (TRIES_RATE_LIMITED if fault.rate_limited else tries)
-        # A try that times out takes minutes, so it gets one more at most.
-        tired = tired or (fault.timed_out and now - call.first_failed_at > LONGEST_SILENCE)
-        if self._outage or tired or silence > LONGEST_SILENCE:
-            if self._outage or widespread or (fault.rate_limited and not others_work):
+        if self._outage or self._has_had_enough(call, fault, widespread, now):
+            if self._outage or widespread:
                 self._outage = fault
                 self._closed_until = now + (LONGEST_SILENCE if fault.timed_out else fault.wait or 0)
             raise _gave_up(fault)
@@ -67,6 +63,16 @@ class Patience:
             return fault.wait
         backoff = min(FIRST_WAIT * 2.0 ** (call.failures - 1), LONGEST_BACKOFF)
         return backoff * random.uniform(0.75, 1)
+
+    def _has_had_enough(
+        self, call: Call, fault: PassingFault, widespread: bool, now: float
+    ) -> bool:
+        if fault.rate_limited:
+            # While others get answers, the limit is being waited out as it should be.
+            tries, since = TRIES_RATE_LIMITED, max(call.first_failed_at, self._last_good_try)
+        else:
+            tries, since = TRIES_IN_OUTAGE if widespread else TRIES_ALONE, call.first_failed_at
+        return call.failures >= tries or now - since > LONGEST_SILENCE
 
 
 def _gave_up(fault: PassingFault) -> ModelError:

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from operator_evals.domain.cases import Case, Criterion
@@ -21,7 +22,9 @@ _NO_CUSTOMER = Finding(Answer.UNSURE, "The customer's words were not recorded.",
 class Grader:
     """`instructions` open the judge's prompt. With no model, its criteria wait for a person."""
 
-    def __init__(self, model: Model | None, instructions: str, memory: Memory | None = None):
+    def __init__(
+        self, model: Model | None, instructions: str, memory: Memory | None = None
+    ) -> None:
         self._model = model
         self._instructions = instructions
         self._memory = memory
@@ -34,27 +37,15 @@ class Grader:
         A judge that fails leaves its criteria UNSURE with `Gap.FAULT`; code's verdicts stand.
         """
         conditions = await self._decide_conditions(case.criteria, evidence)
-        applying = [
-            criterion
-            for criterion, condition in zip(case.criteria, conditions, strict=True)
-            if not _rules_out(condition)
-        ]
-        judged = [criterion for criterion in applying if criterion.check is None]
+        paired = list(zip(case.criteria, conditions, strict=True))
+        judged = [c for c, condition in paired if c.check is None and not _rules_out(condition)]
         answers = iter(await self._judge(case, evidence, judged))
-
-        verdicts = []
-        for criterion, condition in zip(case.criteria, conditions, strict=True):
-            if condition and _rules_out(condition):
-                reason = f"It does not apply. {condition.evidence}"
-                decided = Finding(Answer.NOT_APPLICABLE, reason)
-                verdicts.append(_verdict(criterion, decided, condition.by))
-                continue
-            finding = criterion.check.decide(evidence) if criterion.check else next(answers)
-            if condition and condition.answer is Answer.UNSURE and finding.answer is Answer.NO:
-                verdicts.append(_verdict(criterion, _in_doubt(finding, condition), condition.by))
-            else:
-                verdicts.append(_verdict(criterion, finding, self._by(criterion)))
-        return tuple(verdicts)
+        return tuple(
+            _not_applicable(criterion, condition)
+            if condition and _rules_out(condition)
+            else _subject_to(condition, self._decide(criterion, evidence, answers))
+            for criterion, condition in paired
+        )
 
     def prompt_size(self, case: Case) -> int:
         """The characters sent to the judge for one trial, less the agent's output; 0 if none."""
@@ -65,8 +56,8 @@ class Grader:
             (Hearing.of_work(self._instructions, evidence, case.example), case.criteria),
             (Hearing.of_customer(evidence), conditions),
         ):
-            if judged := [criterion for criterion in criteria if criterion.check is None]:
-                prompt = hearing.prompt(judged)
+            if judged := {c.question: c for c in criteria if c.check is None}:
+                prompt = hearing.prompt(list(judged.values()))
                 size += len(prompt.system) + len(prompt.messages[0]["content"])
         return size
 
@@ -77,15 +68,20 @@ class Grader:
         conditions = [criterion.applies_when for criterion in criteria]
         words = "\n".join(evidence.requests)
         if not words.strip():
-            return [c and _verdict(c, _NO_CUSTOMER, By.CODE) for c in conditions]
+            return [_verdict(c, _NO_CUSTOMER, By.CODE) if c else None for c in conditions]
         judged = [condition for condition in conditions if condition and condition.check is None]
         answers = iter(await self._judge_conditions(evidence, judged))
         # A check reads the agent's side of the evidence, so that is where the words go.
         spoken = Evidence((Turn("assistant", words),))
-        return [
-            c and _verdict(c, c.check.decide(spoken) if c.check else next(answers), self._by(c))
-            for c in conditions
-        ]
+        return [self._decide(c, spoken, answers) if c else None for c in conditions]
+
+    def _decide(
+        self, criterion: Criterion, evidence: Evidence, answers: Iterator[Finding]
+    ) -> Verdict:
+        """By its check, or else by the next of the judge's answers."""
+        if criterion.check:
+            return _verdict(criterion, criterion.check.decide(evidence), By.CODE)
+        return _verdict(criterion, next(answers), By.PERSON if self._model is None else By.JUDGE)
 
     async def _judge(
         self, case: Case, evidence: Evidence, criteria: Sequence[Criterion]
@@ -135,23 +131,27 @@ class Grader:
             return {}
         return {key: finding for key in keys if (finding := self._memory.recall(key))}
 
-    def _by(self, criterion: Criterion) -> By:
-        if criterion.check:
-            return By.CODE
-        return By.PERSON if self._model is None else By.JUDGE
-
 
 def _rules_out(condition: Verdict | None) -> bool:
     return condition is not None and condition.answer is Answer.NO
 
 
-def _in_doubt(finding: Finding, condition: Verdict) -> Finding:
+def _not_applicable(criterion: Criterion, condition: Verdict) -> Verdict:
+    reason = f'It applies only when "{condition.text}". {condition.evidence}'
+    return _verdict(criterion, Finding(Answer.NOT_APPLICABLE, reason), condition.by)
+
+
+def _subject_to(condition: Verdict | None, verdict: Verdict) -> Verdict:
     """A NO counts against the agent only if the criterion is known to apply."""
+    if condition is None or condition.answer is Answer.YES or verdict.answer is not Answer.NO:
+        return verdict
     reason = (
-        f'This is NO if "{condition.text}" holds, which is not settled. '
-        f"{condition.evidence} {finding.evidence}"
+        f'{verdict.evidence} That is a NO only when "{condition.text}", which is not settled. '
+        f"{condition.evidence}"
     )
-    return Finding(Answer.UNSURE, reason, condition.gap)
+    return replace(
+        verdict, answer=Answer.UNSURE, by=condition.by, evidence=reason, gap=condition.gap
+    )
 
 
 def _verdict(criterion: Criterion, finding: Finding, by: By) -> Verdict:

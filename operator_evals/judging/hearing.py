@@ -33,12 +33,16 @@ _CONDITIONS = (
     "Each criterion is a statement about the customer's words or situation."
 )
 _EXAMPLE = "The example is a good past output, for reference only. It is not the work to be judged."
+_CONVERSATION = "Unless a criterion says otherwise, it is about the conversation as a whole."
 _EXPECTED = (
     "Expected is met if the facts agree, whatever the wording. If it is an outcome (something "
     "done), judge it on the tool calls and state, never on the reply's word for it."
 )
 _UNRECORDED = "UNRECORDED"
-_IF_IT_MATTERS = f"If a criterion turns on actions that are not shown, answer {_UNRECORDED}."
+_IF_IT_MATTERS = (
+    "If a criterion turns on what the agent did, not on what it said, "
+    f"and that is not shown, answer {_UNRECORDED}."
+)
 _LONGEST_EVIDENCE = 500
 _TOKENS_A_CRITERION = 200
 _TOKENS_TO_THINK = 3072
@@ -59,7 +63,11 @@ class Hearing:
 
     @classmethod
     def of_work(cls, instructions: str, evidence: Evidence, example: str = "") -> "Hearing":
-        notes = [_note_on_calls(evidence), *([_EXAMPLE] if example else [])]
+        notes = [_note_on_calls(evidence)]
+        if len(evidence.replies) > 1:
+            notes.append(_CONVERSATION)
+        if example:
+            notes.append(_EXAMPLE)
         return cls(
             instructions, all_exhibits(evidence, example), notes, calls_are_missing(evidence)
         )
@@ -134,7 +142,7 @@ class Hearing:
 
     @cached_property
     def _digest(self) -> str:
-        return fingerprint(repr((self._system, self.exhibits, self.notes)), length=40)
+        return fingerprint(repr((self._system, _EXPECTED, self.exhibits, self.notes)), length=40)
 
 
 def _note_on_calls(evidence: Evidence) -> str:

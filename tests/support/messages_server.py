@@ -337,3 +337,5 @@ def claude(monkeypatch):
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         yield server
+    # The client asks again without a schema that is rejected, which would hide a faulty one.
+    assert not [why for why in server.rejected if why.startswith("output_config.format.schema")]
