@@ -1,0 +1,138 @@
+"""Reading a workbook's file, and replacing it wholly or not at all."""
+
+import errno
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from zipfile import ZipFile
+
+from operator_evals.domain.errors import WorkbookBusy, WorkbookError
+from operator_evals.domain.text import fingerprint
+from operator_evals.sheets.excel.book import Book
+
+MAX_FILE_BYTES = 100_000_000
+BACKUPS_KEPT = 5
+
+
+@contextmanager
+def reporting_file_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise WorkbookBusy(
+            f"{path.name} is open in another program, or you have no permission to use "
+            f"{error.filename or path}. Close it, or check the permission, and try again."
+        ) from error
+    except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        fix = "Free some space" if is_full else f"Check {error.filename or path}"
+        raise WorkbookError(
+            f"{path.name}: {error.strerror or error}. The file is as it was. {fix}, and try again."
+        ) from error
+
+
+def read_file(path: Path) -> bytes:
+    with reporting_file_errors(path):
+        if not path.is_file():
+            raise WorkbookError(f"{path}: there is no such file. Check the name and the folder.")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise WorkbookError(
+                f"{path.name}: the file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB. "
+                "Move old or unrelated rows to another file."
+            )
+        return path.read_bytes()
+
+
+def check_replaceable(path: Path) -> None:
+    """The path need not exist yet."""
+    file = path.resolve()
+    if file.exists() and not (os.access(file, os.W_OK) and file.stat().st_mode & 0o222):
+        raise WorkbookError(
+            f"{path.name}: the file is read-only, so results cannot be written. "
+            "Allow changes to it, or use a copy."
+        )
+    if not os.access(file.parent, os.W_OK):
+        raise WorkbookError(
+            f"{path.name}: results cannot be saved in the folder {file.parent}. "
+            "Allow changes to the folder, or move the file."
+        )
+
+
+@contextmanager
+def draft_of(file: Path, book: Book) -> Iterator[Path]:
+    """The changed workbook, checked and safely on disk beside the file. Needs `our_turn`."""
+    # The name is always the same, so what a killed process left is cleared by the next.
+    draft = file.with_name(f".{file.name}.saving")
+    draft.unlink(missing_ok=True)
+    try:
+        draft.touch(mode=0o600, exist_ok=False)
+        with draft.open("wb") as stream:
+            book.package.write(stream)
+            stream.flush()
+            os.fsync(stream.fileno())
+        _verify(draft, book)
+        _copy_access(file, draft)
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def back_up(file: Path, content: bytes, backups: Path) -> Path:
+    """Backups are numbered, not dated, so that a wrong clock never drops the newest."""
+    folder = backups / f"{file.stem}-{fingerprint(os.path.normcase(file))}"
+    folder.mkdir(parents=True, exist_ok=True)
+    number = max(_numbered(folder), default=0) + 1
+    backup = folder / f"{number:06}-{file.name}"
+    try:
+        backup.touch(mode=stat.S_IMODE(file.stat().st_mode) | stat.S_IWUSR)
+        with backup.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+    except OSError:
+        backup.unlink(missing_ok=True)
+        raise
+    return backup
+
+
+def drop_old_backups(newest: Path) -> None:
+    for _, old in sorted(_numbered(newest.parent).items())[:-BACKUPS_KEPT]:
+        with suppress(OSError):
+            old.unlink()
+
+
+def _numbered(folder: Path) -> dict[int, Path]:
+    found = ((file.name.partition("-")[0], file) for file in folder.iterdir())
+    return {int(number): file for number, file in found if number.isdecimal()}
+
+
+def _verify(draft: Path, book: Book) -> None:
+    """Every part must unpack, and a reader that is not ours must find the tabs."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with ZipFile(draft) as archive:
+        is_sound = archive.testzip() is None
+    try:
+        with draft.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as reread:
+            is_sound &= len(reread.sheet_names) == len(book.tabs)
+    except CalamineError:
+        is_sound = False
+    if not is_sound:
+        raise WorkbookError(
+            f"{book.name}: the changed workbook could not be read back, so the file was left as "
+            "it was. Open it in Excel, save it, and try again."
+        )
+
+
+def _copy_access(file: Path, draft: Path) -> None:
+    if sys.platform != "win32":
+        # A cron job that runs as someone else must not take the file from its owner or group.
+        for owner in (-1, file.stat().st_uid):
+            with suppress(OSError):
+                os.chown(draft, owner, file.stat().st_gid)
+    with suppress(PermissionError):  # Some network drives have no modes.
+        shutil.copymode(file, draft)

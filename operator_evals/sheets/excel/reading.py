@@ -1,0 +1,151 @@
+"""A workbook's tabs as the text that a person sees."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from operator_evals.domain.errors import WorkbookError
+from operator_evals.domain.workbook import Area, Grid, Position
+from operator_evals.sheets.excel.book import Book, Tab
+from operator_evals.sheets.excel.dates import iso_to_days
+from operator_evals.sheets.excel.formats import dressed_text, number_text
+from operator_evals.sheets.excel.markup import MAX_ROWS, Element, area, namespace, unescape
+from operator_evals.sheets.excel.package import reporting_damage
+from operator_evals.sheets.excel.sheet_xml import SheetXml, numbered_cells, numbered_rows
+from operator_evals.sheets.excel.strings import text_of
+from operator_evals.sheets.excel.styles import number_formats
+
+MAX_CELLS = 20_000_000
+
+_NOT_CALCULATED = (
+    "this formula has no stored result. Open the workbook in Excel, let it calculate, and save it."
+)
+_PICTURE = "this cell holds a picture or linked data, which cannot be read. Put text in its place."
+
+
+class ExcelSnapshot:
+    linked_tab = None
+
+    def __init__(self, name: str, content: bytes) -> None:
+        with reporting_damage(name):
+            self._book = Book(name, content)
+        self.book = name
+        self.tabs = [tab.name for tab in self._book.tabs if tab.holds_cells]
+        self._whole: dict[str, Grid] = {}
+
+    def prefetch(self, tabs: Mapping[str, int | None]) -> None:
+        """The whole file is in memory already."""
+
+    def grid(self, tab: str, first_rows: int | None = None) -> Grid:
+        if tab in self._whole:
+            return self._whole[tab]
+        with reporting_damage(self.book):
+            grid = TabReader(self._book, self._book.tab(tab), self._formats).read(first_rows)
+        if first_rows is None:
+            self._whole[tab] = grid
+        return grid
+
+    @cached_property
+    def _formats(self) -> Mapping[str, str]:
+        return number_formats(self._book)
+
+
+class TabReader:
+    """Reads one tab, once. `formats` gives the number format of each style that has one."""
+
+    def __init__(self, book: Book, tab: Tab, formats: Mapping[str, str]) -> None:
+        self._book = book
+        self._tab = tab
+        self._formats = formats
+        self._xml = SheetXml(book.package.chunks(tab.part))
+        main = namespace(self._xml.parse(b""))
+        self._cell, self._value, self._inline, self._formula = (
+            main + name for name in ("c", "v", "is", "f")
+        )
+        self._rows: list[Sequence[str]] = []
+        self._cells = 0
+        self._faults: dict[Position, str] = {}
+        self._formulas: set[Position] = set()
+
+    def read(self, first_rows: int | None) -> Grid:
+        wanted = MAX_ROWS if first_rows is None else first_rows
+        following = 0
+        # Blocks past the rows wanted are unpacked but not parsed: the merges come after them.
+        for block in self._xml.blocks():
+            if following >= wanted:
+                continue
+            for number, row in numbered_rows(self._xml.parse(block), following):
+                following = number + 1
+                if number >= wanted:
+                    break
+                self._read_row(number, row)
+        merges = merged_areas(self._xml.frame())
+        name = self._tab.name
+        return Grid(self._book.name, name, self._rows, self._faults, merges, self._formulas)
+
+    def _read_row(self, number: int, row: Element) -> None:
+        texts: list[str] = list(self._rows[number]) if number < len(self._rows) else []
+        for column, cell in numbered_cells(row, self._cell):
+            if not len(cell):
+                continue
+            text = self._text(cell, (number, column))
+            if text or (number, column) in self._faults:
+                if column > len(texts):
+                    texts += [""] * (column - len(texts))
+                texts[column : column + 1] = (text,)
+        if texts:
+            self._rows += [()] * (number + 1 - len(self._rows))
+            self._rows[number] = texts
+            self._cells += len(texts)
+        if self._cells > MAX_CELLS:
+            raise WorkbookError(
+                f'{self._book.name}: the tab "{self._tab.name}" has more than {MAX_CELLS:,} cells. '
+                "Delete stray cells far to the right, or move old rows to another file."
+            )
+
+    def _text(self, cell: Element, position: Position) -> str:
+        kind, stored, has_formula = cell.get("t"), None, False
+        for child in cell:
+            tag = child.tag
+            if tag == self._value:
+                stored = child.text or ""
+            elif tag == self._inline:
+                kind, stored = "inlineStr", text_of(child)
+            elif tag == self._formula:
+                has_formula = True
+        if has_formula:
+            self._formulas.add(position)
+            if self._is_uncalculated(kind, stored):
+                self._faults[position] = _NOT_CALCULATED
+                return ""
+        if not stored:
+            return ""
+        if kind == "e":
+            error = f"this cell shows the error {stored}. Mend its formula, or type a value."
+            self._faults[position] = _PICTURE if cell.get("vm") and stored == "#VALUE!" else error
+            return stored
+        return self._shown(kind, stored, self._formats.get(cell.get("s", "0"), ""))
+
+    def _is_uncalculated(self, kind: str | None, stored: str | None) -> bool:
+        if kind in ("str", "inlineStr"):
+            return stored is None
+        return not stored or (stored == "0" and kind is None and self._book.has_placeholder_results)
+
+    def _shown(self, kind: str | None, stored: str, code: str) -> str:
+        if kind == "s":
+            text = self._book.strings[int(stored)]
+        elif kind == "inlineStr":
+            text = stored
+        elif kind == "str":
+            text = unescape(stored)
+        elif kind == "b":
+            return "TRUE" if stored in ("1", "true") else "FALSE"
+        else:
+            from_1904 = self._book.counts_from_1904
+            if kind == "d":
+                return number_text(iso_to_days(stored, from_1904), code or "ymd h:s", from_1904)
+            return number_text(float(stored), code, from_1904)
+        return dressed_text(text, code) if "@" in code and text else text
+
+
+def merged_areas(frame: Element) -> list[Area]:
+    return [area(merge.attrib["ref"]) for merge in frame.iterfind("{*}mergeCells/{*}mergeCell")]
