@@ -80,7 +80,8 @@ class PythonAgent:
         self._timeout = settings.timeout
         self._workers: list[_Worker] = []
         self._conversations: dict[tuple[str, int], _Worker] = {}
-        self._starts = asyncio.Semaphore(os.cpu_count() or 1)
+        self._starts = asyncio.Semaphore()
+        self._spare_cores = (os.cpu_count() or 1) - 1
         self._import_problem = ""
 
     async def answer(self, request: Request) -> Reply:
@@ -110,15 +111,25 @@ class PythonAgent:
             return idle
         # While this waits its turn to start a worker, another may well fall idle.
         async with self._starts:
-            return self._idle() or await self._start()
+            if idle := self._idle():
+                return idle
+            # Once an import has failed, only a last worker that has ended is replaced.
+            replacing = self._workers and not self._running()
+            if (replacing or not self._import_problem) and (worker := await self._start()):
+                return worker
+        # Some modules load only once at a time, as when they lock a database. Calls then queue.
+        if running := self._running():
+            return running[0]
+        raise AgentUnreachable(self._import_problem)
+
+    def _running(self) -> list[_Worker]:
+        return [worker for worker in self._workers if not worker.process.has_exited]
 
     def _idle(self) -> _Worker | None:
-        free = (worker for worker in self._workers if not worker.turn.locked())
-        return next((worker for worker in free if not worker.process.has_exited), None)
+        return next((worker for worker in self._running() if not worker.turn.locked()), None)
 
-    async def _start(self) -> _Worker:
-        if self._import_problem and not self._workers:
-            raise AgentUnreachable(self._import_problem)
+    async def _start(self) -> _Worker | None:
+        """A worker that is ready, or None with `_import_problem` set."""
         try:
             process = await Process.start(self._line, self._folder, {"OPERATOR_EVALS_TEST": "1"})
             worker = _Worker(process)
@@ -127,11 +138,15 @@ class PythonAgent:
             problem = str(error)
         else:
             if not problem:
+                # Workers load one at a time until the module has shown that it can load twice.
+                while self._running() and self._spare_cores:
+                    self._spare_cores -= 1
+                    self._starts.release()
                 self._workers.append(worker)
                 return worker
             await worker.close()
         self._import_problem = f"Could not load {self._target}. {problem}"
-        raise AgentUnreachable(self._import_problem)
+        return None
 
 
 def _check_source(source: str, folder: Path) -> None:

@@ -1,17 +1,14 @@
 """An agent behind a web address."""
 
-import asyncio
 import json
 import os
-import time
 from contextlib import suppress
-from dataclasses import dataclass
-from types import SimpleNamespace
 
 import aiohttp
 from yarl import URL
 
 from operator_evals.agents.body import Body, OutputPath
+from operator_evals.agents.connections import Attempt, Connector
 from operator_evals.agents.endpoint import Endpoint, shown
 from operator_evals.agents.requests import as_json, fields_of, out_of_time
 from operator_evals.domain.agent import Reply, Request
@@ -25,12 +22,7 @@ from operator_evals.domain.transcripts import (
     read_reply_at,
 )
 
-_CONNECT_SECONDS = 30
 _MAX_REDIRECTS = 3
-# Shorter than any common server keeps an idle connection (gunicorn: 2 s), so we close first.
-_IDLE_SECONDS = 1
-# A close that crossed our request on the wire reaches us within a round trip.
-_ROUND_TRIP_SECONDS = 0.5
 _FIXES = {
     401: "Check the credentials in `headers`.",
     403: "Check the credentials in `headers`, and that this machine is allowed in.",
@@ -42,20 +34,6 @@ _FIXES = {
 }
 
 
-@dataclass(slots=True)
-class _Attempt:
-    """One POST. The agent's clock starts once there is a connection."""
-
-    deadline: asyncio.Timeout
-    connected_at: float | None = None
-    reused: bool = False
-    answering: bool = False
-
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - self.connected_at if self.connected_at else 0.0
-
-
 class UrlAgent:
     def __init__(self, settings: AgentSettings) -> None:
         self._endpoint = Endpoint(settings.url, settings.headers)
@@ -63,8 +41,7 @@ class UrlAgent:
         self._path = OutputPath(settings.output_path) if settings.output_path else None
         self._timeout = settings.timeout
         self._place = shown(self._endpoint.url)
-        self._keep_alive = True
-        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        self._session: aiohttp.ClientSession | None = None
 
     async def answer(self, request: Request) -> Reply:
         sent = as_json(self._body.filled(request) if self._body else fields_of(request)).encode()
@@ -78,68 +55,49 @@ class UrlAgent:
         raise AgentUnreachable(f"{self._place} redirects again and again. Check `url`.")
 
     async def close(self) -> None:
-        while self._sessions:
-            await self._sessions.popitem()[1].close()
-
-    def _session(self) -> aiohttp.ClientSession:
-        if self._keep_alive not in self._sessions:
-            trace = aiohttp.TraceConfig()
-            trace.on_connection_create_end.append(self._connected)
-            trace.on_connection_reuseconn.append(self._connected)
-            self._sessions[self._keep_alive] = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS)
-                if self._keep_alive
-                else aiohttp.TCPConnector(limit=0, force_close=True),
-                # A cookie would carry one case's session into the next.
-                cookie_jar=aiohttp.DummyCookieJar(),
-                timeout=aiohttp.ClientTimeout(),
-                trace_configs=[trace],
-                max_field_size=65536,
-            )
-        return self._sessions[self._keep_alive]
-
-    async def _connected(self, _: object, context: SimpleNamespace, event: object) -> None:
-        attempt: _Attempt = context.trace_request_ctx
-        attempt.connected_at = time.perf_counter()
-        attempt.reused = isinstance(event, aiohttp.TraceConnectionReuseconnParams)
-        if not attempt.deadline.expired():
-            attempt.deadline.reschedule(asyncio.get_running_loop().time() + self._timeout)
+        if self._session:
+            await self._session.close()
+            self._session = None
 
     async def _post(self, url: URL, sent: bytes) -> tuple[aiohttp.ClientResponse, str, float]:
         """aiohttp repeats only idempotent methods, so this is sent at most once."""
-        # The loop takes two turns to notice an idle connection that the server has closed.
-        await asyncio.sleep(0)
-        await asyncio.sleep(0)
-        attempt = _Attempt(asyncio.timeout(min(_CONNECT_SECONDS, max(self._timeout, 1))))
-        try:
-            async with (
-                attempt.deadline,
-                self._session().post(
-                    url,
-                    data=sent,
-                    headers=self._endpoint.headers,
-                    proxy=self._endpoint.proxy,
-                    allow_redirects=False,
-                    trace_request_ctx=attempt,
-                ) as response,
-            ):
-                attempt.answering = True
-                return response, await _text_of(response), attempt.seconds
-        except (aiohttp.ClientError, OSError) as error:
-            raise self._explained(error, attempt) from None
+        if self._session is None:
+            self._connector = Connector()
+            self._session = aiohttp.ClientSession(
+                connector=self._connector,
+                # A cookie would carry one case's session into the next.
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(),
+                max_field_size=65536,
+            )
+        with Attempt(self._timeout) as attempt:
+            try:
+                async with (
+                    attempt.deadline,
+                    self._session.post(
+                        url,
+                        data=sent,
+                        headers=self._endpoint.headers,
+                        proxy=self._endpoint.proxy,
+                        allow_redirects=False,
+                    ) as response,
+                ):
+                    return response, await _text_of(response), attempt.seconds
+            except (aiohttp.ClientError, OSError) as error:
+                raise await self._explained(error, attempt) from None
 
-    def _explained(self, error: Exception, attempt: _Attempt) -> OperatorError:
+    async def _explained(self, error: Exception, attempt: Attempt) -> OperatorError:
         """In our own words, since the library's may hold the whole address."""
-        if attempt.connected_at is None:
+        if not attempt.connected:
             through = " through the proxy" if self._endpoint.proxy else ""
             return AgentUnreachable(f"Could not connect to {self._place}{through}: {_why(error)}")
         if isinstance(error, TimeoutError):
             return AgentFailed(out_of_time(self._timeout))
         if isinstance(error, aiohttp.ClientResponseError):
             return AgentUnreachable(f"{self._place} did not answer in HTTP. Check `url`.")
-        if attempt.reused and not attempt.answering and attempt.seconds < _ROUND_TRIP_SECONDS:
+        if not isinstance(error, aiohttp.ClientPayloadError) and await attempt.may_be_stale(error):
             # With a new connection for each call, no later drop is in doubt.
-            self._keep_alive = False
+            self._connector.reuse = False
             return AgentUnreachable(
                 f"{self._place} closed a connection just as this call was sent on it. The call "
                 "may have arrived, so it was not sent again. Run the case again."

@@ -32,7 +32,10 @@ _NAMES = ("name", "tool", "tool_name", "toolName", "function")
 _ARGUMENTS = ("arguments", "input", "args", "inputParameters", "input_parameters", "parameters")
 _IDS = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "id")
 _RESULTS = ("result", "output", "response", "observation", "content")
+_ASIDES = ("reasoning", "thinking", "redacted_thinking", "mcp_list_tools")
 _CALL_LISTS = ("tool_calls", "toolCalls", "tools_called", "toolsCalled", "intermediateSteps")
+_NO_CALL = 'is not a tool call. Write [{"name": "lookup_order", "arguments": {"id": "O-42"}}].'
+_NO_MESSAGE = 'is not a message. Write [{"role": "assistant", "content": "Hello"}].'
 
 
 def read_reply(payload: Any, seconds: float) -> Reply:
@@ -127,6 +130,10 @@ def _kind(item: Any) -> str:
     return str(item.get("type", "")) if isinstance(item, dict) else ""
 
 
+def _id(item: Any) -> str:
+    return as_text(_first(item, _IDS) or "") if isinstance(item, dict) else ""
+
+
 def _role(item: Any) -> str:
     """A message's role, or nothing if this is no message."""
     if not isinstance(item, dict):
@@ -153,7 +160,7 @@ def _response_messages(value: Mapping[str, Any]) -> list[Any]:
     match value:
         case {"choices": [{"message": dict(message)}, *_]}:
             return [{"role": "assistant", "content": None, **message}]
-        case {"output": list(items)} if _are_messages(items):
+        case {"output": list(items)} if _are_messages(items) or value.get("object") == "response":
             return items
     return [value] if _role(value) in _AGENT else []
 
@@ -256,13 +263,14 @@ def _unreadable(item: Any, what: str) -> UnreadableText:
 class _Transcript:
     """Messages, calls and results, read in order.
 
-    `earlier_turns` and `earlier_calls` count what came up to the customer's last message.
+    `earlier_turns` and `earlier_calls` count what came up to the customer's last message, and
+    `_batch` the calls before the agent's last.
     """
 
     def __init__(self, items: Any, *, of_calls: bool = False) -> None:
         self.turns: list[Turn] = []
         self.calls: list[ToolCall] = []
-        self.earlier_turns = self.earlier_calls = self._replies = 0
+        self.earlier_turns = self.earlier_calls = self._replies = self._batch = 0
         self.listed_calls = False
         # A queue for each id, since some agents give no ids and some reuse them.
         self._waiting: defaultdict[str, deque[int]] = defaultdict(deque)
@@ -272,11 +280,9 @@ class _Transcript:
         for item in items if isinstance(items, list) else [items]:
             if role := _role(item):
                 self._message(item, role)
-            elif (
-                self._action(item)
-                or (_is_text(item) and _kind(item))
-                or _kind(item) in ("reasoning", "thinking", "redacted_thinking", "mcp_list_tools")
-            ):
+            elif _kind(item) == "text":
+                self._blocks([item], "assistant")
+            elif self._action(item) or _kind(item) in _ASIDES:
                 continue
             elif of_calls:
                 self._call(item)
@@ -289,6 +295,8 @@ class _Transcript:
         if not isinstance(content, list) and not _kind(content):
             blocks = [] if content is None else [as_text(content)]
         has_results = any(_RESULT.search(_kind(block)) for block in blocks)
+        if role in _AGENT:
+            self._batch = len(self.calls)
         if role in _TOOL and not has_results:
             self._result(message)
         elif role in (*_CUSTOMER, *_AGENT, *_TOOL):
@@ -298,8 +306,11 @@ class _Transcript:
             self.listed_calls = False
         if (listed := decoded(_first(message, (*_CALL_LISTS, "function_call")))) is not None:
             self.listed_calls = True
+            # LangChain lists again the calls that are among the content's blocks.
+            seen = [_id(block) for block in blocks if _CALL.search(_kind(block)) and _id(block)]
             for call in listed if isinstance(listed, list) else [listed]:
-                self._call(call)
+                if _id(call) not in seen:
+                    self._call(call)
 
     def _blocks(self, blocks: list[Any], role: str) -> None:
         for is_text, run in groupby(blocks, _is_text):
@@ -339,13 +350,17 @@ class _Transcript:
             arguments = {} if arguments in (None, "", []) else {"input": arguments}
         result, failed = _outcome(fields)
         if result is None:
-            for key in {"", as_text(_first(fields, _IDS) or "")}:
+            for key in {"", _id(fields)}:
                 self._waiting[key].append(len(self.calls))
         self.calls.append(ToolCall(name, arguments, result, failed, self._replies))
 
     def _result(self, item: Mapping[str, Any]) -> None:
-        waiting = self._waiting[as_text(_first(item, _IDS) or "")]
-        while waiting and waiting[0] in self._answered:
+        waiting = self._waiting[_id(item)]
+        # An older call that got no result must not take that of a newer one with the same id.
+        has_newer = bool(waiting) and waiting[-1] >= self._batch
+        while waiting and (
+            waiting[0] in self._answered or (has_newer and waiting[0] < self._batch)
+        ):
             waiting.popleft()
         if waiting:
             self._answered.add(index := waiting.popleft())
@@ -355,7 +370,3 @@ class _Transcript:
             self._call(item)
         else:
             raise _unreadable(item, "is the result of a call that is missing. Include the call.")
-
-
-_NO_CALL = 'is not a tool call. Write [{"name": "lookup_order", "arguments": {"id": "O-42"}}].'
-_NO_MESSAGE = 'is not a message. Write [{"role": "assistant", "content": "Hello"}].'
