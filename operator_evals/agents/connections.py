@@ -15,6 +15,7 @@ _CONNECT_SECONDS = 30
 # Shorter than any common server keeps an idle connection (gunicorn: 2 s), so we close first.
 _IDLE_SECONDS = 1
 _ROUND_TRIP_SECONDS = 0.5
+_SETTLE_SECONDS = 0.05
 _attempt: ContextVar["Attempt"] = ContextVar("attempt")
 
 
@@ -68,6 +69,7 @@ class Connector(aiohttp.TCPConnector):
     def __init__(self) -> None:
         super().__init__(limit=0, keepalive_timeout=_IDLE_SECONDS)
         self.reuse = True
+        self._stays_open = False
         self._used: WeakSet[object] = WeakSet()
 
     async def connect(self, *args: Any, **kwargs: Any) -> Connection:
@@ -77,16 +79,32 @@ class Connector(aiohttp.TCPConnector):
                 self._used.add(connection.protocol)
                 _attempt.get().begin(None)
                 return connection
-            if self.reuse and (handle := _handle_if_open(connection)):
+            handle = None
+            try:
+                handle = await self._handle_for_reuse(connection) if self.reuse else None
+            finally:
+                if handle is None:
+                    connection.close()
+            if handle:
                 _attempt.get().begin(handle)
                 return connection
-            connection.close()
+
+    async def _handle_for_reuse(self, connection: Connection) -> socket.socket | None:
+        if not self._stays_open:
+            # Some servers close after every answer without saying so. Give this one time to.
+            await asyncio.sleep(_SETTLE_SECONDS)
+        handle = _handle_if_open(connection)
+        if handle:
+            self._stays_open = True
+        else:
+            self.reuse = False
+        return handle
 
 
 def _handle_if_open(connection: Connection) -> socket.socket | None:
     """A handle of our own, which can still be asked about the socket after aiohttp closes it."""
     transport = connection.transport
-    if transport is None:
+    if transport is None or transport.is_closing():
         return None
     handle: socket.socket = transport.get_extra_info("socket").dup()
     # An open, idle connection has nothing to read. The loop may not have seen a close yet.
