@@ -100,6 +100,5 @@ def _logged(row: Row) -> Evidence | None:
     if not output:
         return None
     asked = Turn("user", row.entry.input or row.entry.scenario)
-    return Evidence(
-        (asked, Turn("assistant", output)), row.read("tool_calls", read_tool_calls, None)
-    )
+    calls = row.read("tool_calls", read_tool_calls, None)
+    return Evidence((asked, Turn("assistant", output)), calls)

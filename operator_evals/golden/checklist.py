@@ -1,7 +1,7 @@
 """Lists of criteria as they are typed: the checklist, and the lines of a case's own cell."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from operator_evals.criteria.reading import read_pass_mark
@@ -21,6 +21,7 @@ _COLUMNS = {
     "required": "Required, Mandatory, Must pass, Obbligatorio, Richiesto, Obligatoire, Requis",
     "applies_when": "Applies when, Applies if, Only when, Only if, When, Condition, "
     "Si applica quando, Quando, S'applique quand, S'applique si, Quand",
+    "pass_mark": "Pass mark",
 }
 _ALWAYS = ("", "always", "all", "all_cases", "sempre", "toujours")
 _REQUIRED = re.compile(r"[(\[](?:required|obbligatorio|obligatoire|requis)[)\]][.:]?", re.I)
@@ -70,6 +71,10 @@ class Checklist:
         except UnreadableText as error:
             self.problems.append(Problem(place, str(error)))
 
+    def add_pass_mark(self, score: str, place: str) -> None:
+        """Take in a `4 of 5` whose label is in another cell."""
+        self.add(f"Pass mark: {score}", place)
+
     def _set_pass_mark(self, mark: PassMark) -> None:
         first = self.pass_mark or mark
         if (first.needed, first.total) != (mark.needed, mark.total):
@@ -85,7 +90,8 @@ def read_checklist(grid: Grid) -> Checklist:
     if table is None:
         _read_list(grid, checklist)
     else:
-        _read_above(table, checklist)
+        for row in range(table.header_row):
+            _take_pass_marks(grid, row, checklist)
         for row in table.rows:
             _read_row(table, row, checklist)
     if len(checklist.lines) > MOST_CRITERIA:
@@ -94,19 +100,25 @@ def read_checklist(grid: Grid) -> Checklist:
     return checklist
 
 
-def _read_above(table: Table, checklist: Checklist) -> None:
-    """A pass mark is as likely to be typed over the table as in it."""
-    for row, column, text in _cells(table.grid.rows[: table.header_row]):
-        if name_of(text).startswith("pass_mark"):
-            checklist.add(_with_value(table.grid, row, column), table.grid.place(row, column))
+def _take_pass_marks(grid: Grid, row: int, checklist: Checklist) -> set[int]:
+    """Take in a pass mark in any cell of the row, or split over two; give the columns it fills."""
+    taken: set[int] = set()
+    for column, text in enumerate(map(tidy, grid.rows[row])):
+        if name_of(text) == "pass_mark":
+            checklist.add_pass_mark(tidy(grid.text(row, column + 1)), grid.place(row, column))
+            taken |= {column, column + 1}
+        elif "\n" not in text and any(map(str.isdigit, text)) and _is_pass_mark(text):
+            checklist.add(text, grid.place(row, column))
+            taken.add(column)
+    return taken
 
 
-def _with_value(grid: Grid, row: int, column: int) -> str:
-    """The cell's text; for a bare `Pass mark`, with the value in the next cell."""
-    text = tidy(grid.text(row, column))
-    if name_of(text) == "pass_mark":
-        return f"Pass mark: {tidy(grid.text(row, column + 1))}"
-    return text
+def _is_pass_mark(text: str) -> bool:
+    """True for a faulty one too, so that it is reported."""
+    try:
+        return read_pass_mark(text) is not None
+    except UnreadableText:
+        return True
 
 
 def _read_row(table: Table, row: int, checklist: Checklist) -> None:
@@ -118,11 +130,11 @@ def _read_row(table: Table, row: int, checklist: Checklist) -> None:
     if problems := faults or overflow(table, row):
         checklist.problems += problems
         return
-    for column in table.headers:
-        if name_of(table.text_at(row, column)).startswith("pass_mark"):
-            checklist.add(_with_value(table.grid, row, column), table.place_at(row, column))
-            if column == table.columns["criterion"] or not table.text(row, "criterion"):
-                return
+    taken = _take_pass_marks(table.grid, row, checklist)
+    if (score := table.text(row, "pass_mark")) and table.columns["pass_mark"] not in taken:
+        checklist.add_pass_mark(score, table.place(row, "pass_mark"))
+    if table.columns["criterion"] in taken or (taken and not table.text(row, "criterion")):
+        return
     text, place = table.text(row, "criterion"), table.place(row, "criterion")
     when = table.text(row, "applies_when")
     condition = None if name_of(when) in _ALWAYS else Line(when, table.place(row, "applies_when"))
@@ -152,7 +164,7 @@ def _sentences(cell: str) -> list[str]:
 
 def _read_list(grid: Grid, checklist: Checklist) -> None:
     checklist.problems += [Problem(grid.place(*at), fault) for at, fault in grid.faults.items()]
-    cells = [cell for cell in _cells(grid.rows) if any(map(str.isalpha, cell[2]))]
+    cells = list(_listed(grid, checklist))
     if cells and _is_title(cells[0][2], grid):
         del cells[0]
     beside = next((cell for cell in cells if cell[1] != cells[0][1]), None)
@@ -174,6 +186,10 @@ def _is_title(text: str, grid: Grid) -> bool:
     return is_named or name_of(text) == name_of(grid.tab)
 
 
-def _cells(rows: Sequence[Sequence[str]]) -> Iterator[tuple[int, int, str]]:
-    for row, cells in enumerate(rows):
-        yield from ((row, at, text) for at, text in enumerate(map(tidy, cells)) if text)
+def _listed(grid: Grid, checklist: Checklist) -> Iterator[tuple[int, int, str]]:
+    """Each cell's row, column and text, less pass marks and the list's own numbers or bullets."""
+    for row, cells in enumerate(grid.rows):
+        taken = _take_pass_marks(grid, row, checklist)
+        for column, text in enumerate(map(tidy, cells)):
+            if column not in taken and any(map(str.isalpha, text)):
+                yield row, column, text

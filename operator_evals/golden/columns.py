@@ -28,6 +28,7 @@ _SPELLINGS = {
     "criteria": "Criteria, Criterion, Pass rule, Pass rules, Pass criteria, Success criteria, "
     "Acceptance criteria, Evaluation criteria, Eval criteria, Checks, Checklist, Rubric, Criteri, "
     "Criterio, Critères, Critère",
+    "pass_mark": "Pass mark",
     "severity": "Severity, Gravità, Severità, Gravité, Sévérité",
     "trials": "Trials, Tentativi, Prove, Essais",
     "scenario": "Scenario",
@@ -60,6 +61,7 @@ _GRADING_KEYS = (
     "expected",
     "example",
     "criteria",
+    "pass_mark",
     "allowed_actions",
     "output",
     "tool_calls",
@@ -108,11 +110,8 @@ class Layout:
     def names(self) -> Mapping[str, int]:
         """The column for each name that a criterion may use: its header, or our own word for it."""
         named = {key: at for key, at in self.table.columns.items() if key in SPELLINGS}
-        named.update({name_of(header): at for at, header in reversed([*self.headers.items()])})
-        named.pop("", None)
-        # The judge is given any column that a criterion names, and must not see a person's verdict.
-        hidden = self.grading - {*self._all_for("expected"), *self._all_for("example")}
-        return {name: at for name, at in named.items() if at not in hidden}
+        named = {key: at for key, at in named.items() if at in self._mentionable}
+        return {**named, **{name: at for at, name in reversed(self._mentionable.items())}}
 
     @cached_property
     def sendable(self) -> Mapping[str, int]:
@@ -121,13 +120,7 @@ class Layout:
     @cached_property
     def twins(self) -> Mapping[str, int]:
         """A second column for each name that two headers go by, and that so stands for neither."""
-        named = ((name_of(header), at) for at, header in self.headers.items())
-        return {name: at for name, at in named if self.names.get(name, at) != at}
-
-    def named(self, header: str) -> int | None:
-        """The column with this header, if there is one."""
-        wanted = spelling(header)
-        return next((at for at, name in self._spelt.items() if name == wanted), None)
+        return {name: at for at, name in self._mentionable.items() if self.names[name] != at}
 
     @property
     def has_plain_input(self) -> bool:
@@ -145,12 +138,19 @@ class Layout:
         return [problem for problem in problems if problem]
 
     def why_not_sent(self, name: str) -> str:
-        if name in self.names or self.named(name) in self.grading:
+        if name in self.names or any(self._spelt[at] == spelling(name) for at in self.grading):
             return "but that column is for grading, and the agent must not see it. Take it out."
         return f"but no column gives it.{suggestion(name, self.sendable)}"
 
     def header_place(self, column: int) -> str:
         return self.table.place_at(self.table.header_row, column)
+
+    @cached_property
+    def _mentionable(self) -> dict[int, str]:
+        # The judge gets any column that a criterion names, and must not see a person's verdict.
+        hidden = self.grading - {*self._all_for("expected"), *self._all_for("example")}
+        names = {at: name_of(header) for at, header in self.headers.items() if at not in hidden}
+        return {at: name for at, name in names.items() if name}
 
     @cached_property
     def _spelt(self) -> Mapping[int, str]:
@@ -202,7 +202,7 @@ def find_layout(grid: Grid, source: Source) -> Layout | None:
     key = "output" if source.is_log else "expected"
     columns[key] = [*columns[key], *answer]
     from_template = {f"{{{{{name}}}}}": [name] for name in mentioned}
-    needs = columns if source.input else ("input", "scenario")
+    needs = columns if source.input and not mentioned else ("input", "scenario")
     table = find_table(grid, {**columns, **from_template}, {*needs, *from_template})
     return Layout(table, source) if table else None
 

@@ -118,6 +118,8 @@ class Grading:
                 place = table.place_at(at, column)
                 for text in filter(None, table.text_at(at, column).split("\n")):
                     own.add(text, place)
+        if mark := row.meant("pass_mark"):
+            own.add_pass_mark(mark, row.place("pass_mark"))
         row.problems += own.problems
         if len(own.lines) > MOST_CRITERIA:
             fault = f"a case may have {MOST_CRITERIA} criteria, and this has more. Shorten it."
@@ -132,8 +134,9 @@ class Grading:
         elif expected:
             yield expected_criterion(expected)
         yield row.read("allowed_actions", lambda text: read_allowed_actions(text, row.values), None)
-        yield from row.read("expected_tools", read_expected_tools, [])
-        yield from row.read("expected_calls", read_expected_calls, [])
+        none: list[Criterion] = []
+        yield from row.read("expected_tools", read_expected_tools, none)
+        yield from row.read("expected_calls", read_expected_calls, none)
         for column in row.layout.assertions:
             try:
                 if cell := row.text_at(column):

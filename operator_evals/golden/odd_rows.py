@@ -1,6 +1,7 @@
 """Rows that are not quite cases, or are the same case twice."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from operator_evals.domain.cases import Status
 from operator_evals.domain.errors import Problem
@@ -10,50 +11,65 @@ from operator_evals.golden.columns import SPELLINGS, Layout
 from operator_evals.golden.entries import Entries
 from operator_evals.golden.row import Row
 from operator_evals.golden.shape import overflow
-from operator_evals.golden.tables import spelling
+from operator_evals.golden.tables import tidy
 
 # A row may be prepared with these before there is a case to put in it.
 _BOOKKEEPING = ("severity", "status", "trials", "tags", "last_reviewed")
+_MOST_WARNINGS = 3
+_KEYS = {word.casefold(): key for key, words in SPELLINGS.items() for word in words}
 
 
 def without_input(row: Row) -> list[Problem]:
     """An error where the row was meant as a case; a warning where it may be a heading or a note."""
     layout, entry = row.layout, row.entry
-    sent = [
-        layout.names.get(name) for name in ("input", "scenario", *names_in(layout.source.input))
-    ]
-    if broken := overflow(layout.table, entry.row) or [
-        row.faults[column] for column in sent if column in row.faults
-    ]:
+    names = (*names_in(layout.source.input), "input", "scenario")
+    sent = [layout.names[name] for name in names if name in layout.names]
+    faults = [row.faults[column] for column in sent if column in row.faults]
+    if broken := overflow(layout.table, entry.row) or faults:
         return broken
-    prepared = {entry.columns.get(key) for key in _BOOKKEEPING}
-    filled = {
-        column: text
-        for column, text in entry.cells.items()
-        if text and column not in prepared and column not in row.faults and text != "FALSE"
-    }
+    # An unticked checkbox reads as FALSE, and they often run far below the last case.
+    filled = {at: text for at, text in entry.cells.items() if text not in ("", "FALSE")}
     if not filled:
         return []
-    column = next((at for at in sent[2:] or sent if at is not None), min(filled))
-    is_case = len(filled) > 1 or any(at in layout.grading and at > column for at in filled)
-    seen = f'"{excerpt(next(iter(filled.values())), 40)}"'
-    if is_case:
-        fault = (
-            f"this row has {seen} but no input. Fill it in, clear the row, or set its Status to "
-            "draft."
-        )
-    else:
-        fault = f"this row has only {seen} and no input, so it is taken for a note and is not run."
-    return [Problem(row.place_at(column), fault, is_case)]
+    column = sent[0] if sent else min(filled)
+    telling = filled.keys() - {entry.columns.get(key) for key in _BOOKKEEPING}
+    seen = f'this row has "{excerpt(filled[min(telling or filled)], 40)}" but no input'
+    if len(telling) > 1 or telling & layout.grading:
+        fix = "Fill it in, clear the row, or set its Status to draft."
+        return [Problem(row.place_at(column), f"{seen}. {fix}")]
+    return [Problem(row.place_at(column), f"{seen}, so it is not run.", is_error=False)]
+
+
+def gathered(problems: list[Problem]) -> list[Problem]:
+    """The problems of rows without input, where a long run of warnings is told as one."""
+    warnings = [problem for problem in problems if not problem.is_error]
+    if len(warnings) <= _MOST_WARNINGS:
+        return problems
+    more = f" {len(warnings) - 1:,} more rows have no input, down to {warnings[-1].place}."
+    errors = [problem for problem in problems if problem.is_error]
+    return [*errors, replace(warnings[0], text=warnings[0].text + more)]
+
+
+def table_above(layout: Layout) -> Iterator[Problem]:
+    """A warning where what was taken for notes above the header may be a list of cases."""
+    grid, header_row = layout.table.grid, layout.table.header_row
+    for row in range(header_row - 2):
+        for column, text in enumerate(grid.rows[row]):
+            is_header = _KEYS.get(tidy(text).casefold()) == "input"
+            if is_header and grid.text(row + 1, column) and grid.text(row + 2, column):
+                fault = (
+                    f"the header is in row {header_row + 1}, so the rows under this cell are taken "
+                    "for notes. If they are cases, move them below the header."
+                )
+                yield Problem(grid.place(row, column), fault, is_error=False)
+                return
 
 
 def second_headers(entries: Entries, layout: Layout) -> Iterator[Problem]:
     """An error where another table starts below the first, since its columns would be misread."""
-    words = {spelling(word): key for key, each in SPELLINGS.items() for word in each}
-    typed = {word.casefold() for each in SPELLINGS.values() for word in each}
     for entry in (*entries.cases, *entries.strays):
-        short = [text for text in entry.cells.values() if len(text) < 30]
-        keys = {words[spelling(text)] for text in short if text.casefold() in typed}
+        short = [text.casefold() for text in entry.cells.values() if len(text) < 30]
+        keys = {_KEYS[text] for text in short if text in _KEYS}
         if len(keys) > 1 and keys & {"input", "scenario"} and keys & {"id", "expected", "criteria"}:
             yield Problem(
                 layout.table.place(entry.row, "input"),

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from operator_evals.criteria.reading import read_criterion
+from operator_evals.criteria.action_checks import Calls, CallsNoTools
+from operator_evals.criteria.conditions import Condition
 from operator_evals.domain.cases import Criterion
 from operator_evals.domain.comparisons import as_text
 from operator_evals.domain.errors import Problem, UnreadableText
@@ -87,17 +88,15 @@ def _calls(cell: str) -> list[ToolCall]:
 
 def _call_criteria(calls: list[ToolCall]) -> list[Criterion]:
     if not calls or [name_of(call.name) for call in calls] == ["none"]:
-        return [read_criterion("Calls no tools", {}, {}, required=True)]
+        return [replace(_required("Calls no tools"), check=CallsNoTools())]
     return [_call_criterion(call) for call in calls]
 
 
 def _call_criterion(call: ToolCall) -> Criterion:
-    # Values go in as placeholders, so that a comma or quote in one cannot change the sentence.
-    values = {f"value_{at}": as_text(value) for at, value in enumerate(call.arguments.values())}
-    terms = [
-        f"{argument} = " + (f"{{{{{name}}}}}" if values[name] else '""')
-        for argument, name in zip(call.arguments, values, strict=True)
-    ]
-    sentence = f"Calls {call.name}" + (f" with {', '.join(terms)}" if terms else "")
-    criterion = read_criterion(sentence, values, {name: name for name in values}, required=True)
-    return replace(criterion, text=criterion.question, facts={})
+    conditions = tuple(
+        Condition(name, "=", value if isinstance(value, list | dict) else as_text(value))
+        for name, value in call.arguments.items()
+    )
+    terms = ", ".join(map(str, conditions))
+    sentence = _required(f"Calls {call.name} with {terms}" if terms else f"Calls {call.name}")
+    return replace(sentence, check=Calls((call.name,), conditions))

@@ -13,7 +13,13 @@ from operator_evals.golden.checklist import Checklist, read_checklist
 from operator_evals.golden.columns import Layout, find_layout, missing_header
 from operator_evals.golden.entries import read_entries
 from operator_evals.golden.grading import Grading
-from operator_evals.golden.odd_rows import repeats, second_headers, without_input
+from operator_evals.golden.odd_rows import (
+    gathered,
+    repeats,
+    second_headers,
+    table_above,
+    without_input,
+)
 from operator_evals.golden.other_tools import unused_columns
 from operator_evals.golden.row import Row
 from operator_evals.golden.shape import headless_columns
@@ -71,6 +77,7 @@ def _too_long(layout: Layout) -> Problem:
 def _header_problems(layout: Layout) -> Iterator[Problem]:
     table = layout.table
     yield from layout.problems()
+    yield from table_above(layout)
     yield from unused_columns(layout)
     yield from headless_columns(table)
     if layout.source.is_log and "output" not in table.columns:
@@ -90,8 +97,8 @@ def _read_rows(layout: Layout, checklist: Checklist) -> tuple[list[Case], list[P
         is_checked = case.criteria or case.human_result or row.problems
         if case.status is Status.ACTIVE and not is_checked:
             unchecked.append(case)
-    for entry in entries.strays:
-        problems += _by_status(without_input(Row(entry, layout)), entry.status)
+    strays = (_by_status(without_input(Row(each, layout)), each.status) for each in entries.strays)
+    problems += gathered([problem for found in strays for problem in found])
     problems += [*second_headers(entries, layout), *repeats(entries, layout)]
     if not cases:
         place = layout.table.place(layout.table.header_row, "input")

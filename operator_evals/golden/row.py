@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from operator_evals.domain.cases import Written
 from operator_evals.domain.errors import Problem, UnreadableText
-from operator_evals.domain.placeholders import EmptyPlaceholder
+from operator_evals.domain.placeholders import EmptyPlaceholder, name_of
 from operator_evals.domain.workbook import column_letters
 from operator_evals.golden.columns import Layout
 from operator_evals.golden.entries import Entry
@@ -31,6 +31,8 @@ class Row:
             for name, column in layout.names.items()
         }
         self.values["input"] = entry.input
+        if "input" in entry.columns and not layout.source.input:
+            self.values[name_of(layout.headers[entry.columns["input"]])] = entry.input
         if entry.scenario:
             self.values["scenario"] = entry.scenario
 

@@ -195,8 +195,8 @@ def _is_caption(line: _Line, below: Sequence[_Line]) -> bool:
     """Whether a row only mentions a header: as a table's title, or in a list of the columns."""
     if len(line.named) > 1 or not below:
         return False
-    if len(line.cells) == 1 and len(below[0].cells) > 1 and below[0].matches:
-        return len(below[0].cells.keys() - line.named) > 1 or len(below[0].named) > 1
+    if len(line.cells) == 1 < len(below[0].cells):
+        return bool(below[0].matches) or below[0].row > line.row + 1
     return sum(later.named == line.named and len(later.cells) > 1 for later in below) > 1
 
 
@@ -208,9 +208,10 @@ def _supersedes(later: _Line, first: _Line, between: int, merged: Mapping[Positi
         return not between and len(later.named) > len(first.named)
     if between > _MOST_NOTES or later.cells == first.cells:
         return False
-    if len(later.named) > 1:
+    is_label = all(first.cells[column].endswith(":") for column in first.named)
+    if len(later.named) > 1 or is_label:
         return True
     is_set_apart = later.row - first.row - 1 > between
-    if len(first.cells) == 1 and len(later.cells) > 1:
+    if len(later.cells) > len(first.cells):
         return is_set_apart or between < 3
     return between < 3 and (later.rank < first.rank or (is_set_apart and not between))
