@@ -24,11 +24,14 @@ from operator_evals.golden.other_tools import unused_columns
 from operator_evals.golden.row import Row
 from operator_evals.golden.shape import headless_columns
 from operator_evals.golden.source import Source
+from operator_evals.golden.tables import is_misspelling, spelling
 from operator_evals.golden.tabs import choose_tabs
 
 __all__ = ["GoldenSet", "Source", "read_golden_set"]
 
 MOST_ROWS = 100_000
+
+_MISSED = ("Expected", "Criteria", "Severity", "Allowed actions", "Human result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +106,7 @@ def _read_rows(layout: Layout, checklist: Checklist) -> tuple[list[Case], list[P
     if not cases:
         place = layout.table.place(layout.table.header_row, "input")
         problems.append(Problem(place, "there are no cases under this header. Add one a row."))
+    problems += _idle_columns(cases, layout)
     if unchecked and not grading.problems:
         problems.append(_nothing_to_check(unchecked, layout))
     return cases, [*grading.problems, *grading.miscount(), *problems]
@@ -113,6 +117,19 @@ def _by_status(problems: Sequence[Problem], status: Status) -> Sequence[Problem]
     if status is Status.ACTIVE:
         return problems
     return [replace(each, is_error=False) for each in problems if status is Status.DRAFT]
+
+
+def _idle_columns(cases: Sequence[Case], layout: Layout) -> Iterator[Problem]:
+    """A warning for a column that seems meant for grading, but is only an unused variable."""
+    for column, header in layout.headers.items():
+        if column in layout.grading or column not in layout.table.others:
+            continue
+        near = (word for word in _MISSED if is_misspelling(header, word))
+        meant = next(near, "Expected" if spelling(header).startswith("expected") else "")
+        if meant and not any(header in each.facts for case in cases for each in case.criteria):
+            fault = f'"{header}" is only a variable, and no criterion mentions it.'
+            fix = f'If it means {meant}, rename it "{meant}".'
+            yield Problem(layout.header_place(column), f"{fault} {fix}", is_error=False)
 
 
 def _nothing_to_check(cases: Sequence[Case], layout: Layout) -> Problem:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 
 from operator_evals.domain.placeholders import name_of
@@ -27,6 +28,11 @@ def spelling(name: str) -> str:
     """What is left of a name once case, accents, spacing and punctuation are set aside."""
     # promptfoo's `__expected` is not `Expected`.
     return ("__" if tidy(name).startswith("__") else "") + name_of(name).replace("_", "")
+
+
+def is_misspelling(name: str, meant: str) -> bool:
+    """Whether the name is a slip of the keyboard away from what was meant."""
+    return SequenceMatcher(None, spelling(name), spelling(meant)).ratio() >= 0.85
 
 
 def is_ours(name: str) -> bool:

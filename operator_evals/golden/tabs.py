@@ -6,7 +6,7 @@ from operator_evals.domain.errors import Problem, suggestion
 from operator_evals.domain.workbook import Snapshot
 from operator_evals.golden.columns import find_layout
 from operator_evals.golden.source import Source
-from operator_evals.golden.tables import HEADER_ROWS, find_tab, is_ours
+from operator_evals.golden.tables import HEADER_ROWS, find_tab, is_misspelling, is_ours, spelling
 
 CASES_TAB = ("Cases", "Test cases", "Casi", "Casi di test", "Cas", "Cas de test")
 CHECKLIST_TAB = (
@@ -29,6 +29,8 @@ def choose_tabs(
     checklist = None
     if not source.checklist:
         checklist = find_tab(snapshot.tabs, *CHECKLIST_TAB)
+        if checklist is None:
+            problems += _unused_checklists(snapshot)
     elif isinstance(source.checklist, str):
         checklist = _named(snapshot, "checklist", source.checklist, problems)
     if source.tab:
@@ -46,6 +48,20 @@ def choose_tabs(
     snapshot.prefetch(wanted)
     cases = _first_with_cases(snapshot, candidates, source) if candidates else None
     return cases, checklist if checklist != cases or source.checklist else None, problems
+
+
+def _unused_checklists(snapshot: Snapshot) -> list[Problem]:
+    """Such a tab may be another agent's. If it is this one's, cases would pass unchecked."""
+    return [
+        Problem(
+            f"{snapshot.book}, {tab}",
+            f'this tab is not used. If it is the checklist, name it "Checklist", or put '
+            f'checklist = "{tab}" in the settings.',
+            is_error=False,
+        )
+        for tab in snapshot.tabs
+        if "checklist" in spelling(tab) or is_misspelling(tab, "Checklist")
+    ]
 
 
 def _named(snapshot: Snapshot, setting: str, name: str, problems: list[Problem]) -> str | None:

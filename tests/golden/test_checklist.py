@@ -128,3 +128,12 @@ def test_the_checklist_in_the_settings_replaces_the_tab(book, grid):
     assert texts(read_golden_set(tabs, Source(checklist="refunds"))) == ["Is kind"]
     file = grid("Criterion", "Is true", tab="")
     assert texts(read_golden_set(tabs, Source(checklist=file))) == ["Is true"]
+
+
+def test_a_column_that_seems_meant_for_grading_but_is_unused_is_a_warning(read, warnings):
+    golden = read(
+        "Input|Critera|Expected date|Expected price|Expected (old)",
+        "a|b|c|d|e",
+        checklist=["Includes {{expected_price}}"],
+    )
+    assert list(warnings(golden)) == ["Cases!B1", "Cases!C1"]

@@ -44,3 +44,9 @@ def test_a_wrong_tab_in_the_settings_is_an_error(book, setting, said):
     golden = read_golden_set(book({"Refunds": CASES, "Eval review": CASES}), Source(tab=setting))
     assert not golden.cases
     assert said in golden.problems[0].text
+
+
+@pytest.mark.parametrize("tab", ["Refund checklist", "Cheklist"])
+def test_a_tab_that_may_be_the_checklist_is_pointed_out(book, tab):
+    (problem,) = read_golden_set(book({"Cases": CASES, tab: ["Is kind"]}), Source()).problems
+    assert f'checklist = "{tab}"' in problem.text
