@@ -201,11 +201,10 @@ class Leaves:
         start, path = evidence.start_state, condition.path
         if evidence.partial and (start is None or field_at(start, path) == field_at(end, path)):
             return unsure(evidence.partial)
-        seen = f"left {condition.seen_in(end)}"
-        holds = condition.holds_in(end)
-        if holds is None and condition.sign == "!=":
-            return unsure(f"the end state has no {path}")
-        return yes(seen) if holds else no(seen)
+        if field_at(end, path) is MISSING:
+            # A misspelt field differs from everything, and must not pass for that.
+            return (unsure if condition.sign == "!=" else no)(f"the end state has no {path}")
+        return (yes if condition.holds_in(end) else no)(f"left {condition.seen_in(end)}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,13 +28,14 @@ _TIMES = (
 _CALL = (
     rf"(?P<first_success>successfully )?{_CALLS} (?P<tools>{_TOOL}(?:(?:{_JOIN}){_TOOL}){{0,30}}?)"
     rf"(?P<success> successfully)?(?: (?P<times>{_TIMES}))?"
-    rf"(?:,? with (?P<conditions>.+?)(?:,? (?P<last_times>{_TIMES}))?)?"
+    rf"(?:,? with (?P<conditions>.+?)(?P<last_success> successfully)?"
+    rf"(?:,? (?P<last_times>{_TIMES}))?)?"
 )
 # Without an underscore or quotes, only a command shows that a word is a tool: people also call
 # back, call customers and call names.
 _COMMANDS = (
     "add|approve|book|browse|calculate|calculator|cancel|charge|check|classify|close|create|delete"
-    "|escalate|execute|fetch|find|generate|get|handoff|handover|issue|list|lookup|notify|pay|post"
+    "|escalate|execute|fetch|find|generate|get|handoff|handover|issue|list|lookup|notify|post"
     "|publish|query|read|refund|remove|reserve|retrieve|save|schedule|search|send|set|submit"
     "|summari[sz]e|think|transfer|translate|update|validate|verify|write"
 )
@@ -46,7 +47,7 @@ CALLS_NO_TOOLS = (
     r"(?:(?:makes? )?no|not makes?(?: any)?) tool calls?|no tools? (?:(?:are|is) )?(?:called|used)",
 )
 CALLS_BEFORE = (
-    rf"{_CALLS} (?P<earlier>{_TOOL})(?: before|,? (?:and )?then)"
+    rf"{_CALLS} (?P<earlier>{_TOOL}) before"
     rf" (?:calling |(?:it )?calls )?(?P<later>{_TOOL})",
 )
 NEVER_CALLS_BEFORE = (
@@ -65,7 +66,7 @@ def calls(parts: Parts) -> Check | None:
     tools = tuple(tool for tool in named if tool)
     if len(tools) < len(named) or (times := _times(parts)) is None:
         return None
-    successfully = bool(parts["first_success"] or parts["success"])
+    successfully = bool(parts["first_success"] or parts["success"] or parts["last_success"])
     joins = set(re.findall(r" n?(and|or) ", parts["tools"].lower()))
     if len(tools) > 1 and ("and" in joins or not (joins or parts["not"])):
         is_plain = times == AT_LEAST_ONCE and not (

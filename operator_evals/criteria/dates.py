@@ -10,7 +10,7 @@ _MONTH = (
     "|gennaio|febbraio|marzo|aprile|maggio|giugno|luglio|agosto|settembre|ottobre|novembre|dicembre"
     "|gen|mag|giu|lug|ago|set|ott|dic"
     "|janvier|f[ée]vrier|mars|avril|mai|juin|juillet|ao[uû]t|septembre|octobre|d[ée]cembre"
-    r"|janv|f[ée]vr|avr|juil|déc)\.?"
+    r"|janv|f[ée]vr|avr|juil|déc)\b\.?"
 )
 _DAY = r"[0-3]?\d(?:st|nd|rd|th|er|°)?"
 _DATE = (

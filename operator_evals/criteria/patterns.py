@@ -2,11 +2,11 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from operator_evals.criteria.phrases import composed
 from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.placeholders import PLACEHOLDER, value_of
 from operator_evals.domain.text import excerpt
@@ -37,8 +37,7 @@ def read_pattern(typed: str, variables: Mapping[str, str]) -> str | None:
 
 def first_match(pattern: str, text: str) -> str | None:
     """Raises TimeoutError after `SECONDS_TO_MATCH`."""
-    plain = unicodedata.normalize("NFC", text.strip().replace("\r\n", "\n"))
-    found = _compiled(pattern).search(plain, timeout=SECONDS_TO_MATCH)
+    found = _compiled(pattern).search(composed(text.strip()), timeout=SECONDS_TO_MATCH)
     return found[0] if found else None
 
 
@@ -50,7 +49,7 @@ def _compiled(pattern: str) -> "regex.Pattern[str]":
     if _repeats(pattern) > MOST_REPEATS:
         raise UnreadableText(f"{shown} repeats more than {MOST_REPEATS:,} times. Make it simpler.")
     try:
-        return regex.compile(unicodedata.normalize("NFC", pattern))
+        return regex.compile(composed(pattern))
     except (regex.error, RecursionError, ValueError, KeyError) as error:
         raise UnreadableText(
             f"{shown} is not a valid pattern: {error}. Mend it, or use Includes for plain text."

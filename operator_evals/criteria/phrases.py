@@ -27,14 +27,23 @@ _UNSPACED = (
 )
 _MORE_DIGITS = re.compile(r"[.,]\d")
 _NO_CENTS = re.compile(r"[.,]00(?![.,]?\d)")
+_DOMAIN = re.compile(r"\w\.[a-z]{2,24}$")
+_MORE_DOMAIN = re.compile(r"\.[a-z]{2}")
 _CONTRACTED_NOT = re.compile(r"(?<=n)'t\b")
+
+
+def composed(text: str) -> str:
+    """The text with one encoding for each accented letter and line break."""
+    # Normalising is quadratic in a run of combining marks, so a long run is done in pieces.
+    pieces = [text] if text.isascii() else re.split(r"([^\w\x00-\x7f]{30})", text)
+    return "".join(unicodedata.normalize("NFC", piece) for piece in pieces).replace("\r\n", "\n")
 
 
 @lru_cache(maxsize=64)
 def fold(text: str) -> str:
     """The text with case, white space, apostrophes and the encoding of accents evened out."""
-    plain = text if text.isascii() else unicodedata.normalize("NFC", text).translate(_PLAIN)
-    return " ".join(unicodedata.normalize("NFC", plain.casefold()).split())
+    plain = text if text.isascii() else composed(text).translate(_PLAIN)
+    return " ".join(composed(plain.casefold()).split())
 
 
 def has_phrase(text: str, phrase: str) -> bool:
@@ -42,9 +51,14 @@ def has_phrase(text: str, phrase: str) -> bool:
     if is_address(phrase):
         return any(same_address(phrase, address) for address in addresses_in(text))
     text, phrase = fold(text), fold(phrase)
+    if "*" not in phrase:
+        text = text.replace("**", "")  # A reader sees "Price: $30" in "**Price:** $30".
     start = text.find(phrase)
     while start >= 0:
-        if _is_edge(text, start, phrase[:1]) and _is_edge(text, start + len(phrase), phrase[-1:]):
+        end = start + len(phrase)
+        is_longer_domain = _DOMAIN.search(phrase) and _MORE_DOMAIN.match(text, end)
+        is_whole = _is_edge(text, start, phrase[:1]) and _is_edge(text, end, phrase[-1:])
+        if is_whole and not is_longer_domain:
             return True
         start = text.find(phrase, start + 1)
     return False

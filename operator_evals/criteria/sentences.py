@@ -49,8 +49,8 @@ _SUBJECT = (
 _VERB = (
     r"(?:(?:must|should|shall|will|does|do|did|is|are|was|has to|needs to) )?"
     r"(?:(?P<negation>not|never|cannot|can't|may not|won't"
-    r"|(?:must|should|does|do|did|is|are|was)n'?t) )?"
-    r"(?:always |ever )?(?:(?:be|stays?|remains?) )?"
+    r"|(?:must|should|does|do|did|is|are|was)n'?t) (?:ever )?|always )?"
+    r"(?:(?:be|stays?|remains?) )?"
 )
 _OPENING = r"(?:(?:check|ensure|verify|make sure)(?: that)? )?"
 _LEADS = (
@@ -121,7 +121,7 @@ def mask(text: str) -> Masked | None:
 
 def undressed(text: str) -> str:
     """The text less its bullet or number, its closing punctuation and `(YES/NO)`."""
-    body = _BULLET.sub("", text, count=1).lstrip("* ").rstrip(_CLOSING)
+    body = _BULLET.sub("", text.replace("**", ""), count=1).lstrip("* ").rstrip(_CLOSING)
     return _YES_OR_NO.sub("", body).rstrip(_CLOSING + ":-–—")
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import NoReturn
 
 from operator_evals.criteria.findings import no, quoted, unsure, yes
 from operator_evals.criteria.patterns import SECONDS_TO_MATCH, first_match
-from operator_evals.criteria.phrases import ends_with, fold, has_phrase, starts_with
+from operator_evals.criteria.phrases import composed, ends_with, fold, has_phrase, starts_with
 from operator_evals.criteria.ranges import Range
 from operator_evals.criteria.urls import is_address, same_address, urls_in
 from operator_evals.domain.evidence import Evidence
@@ -64,8 +63,7 @@ class CharacterCount(ReplyCheck):
         return _in_every(replies, self._measure)
 
     def _measure(self, reply: str) -> Finding:
-        text = unicodedata.normalize("NFC", reply.strip().replace("\r\n", "\n"))
-        return _measured(len(text), "character", self.allowed)
+        return _measured(len(composed(reply.strip())), "character", self.allowed)
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ _VALUE = rf"(?:{QUOTED}|[$€£]?(?:{VARIABLE}|\d++(?:[.,]\d++)*+)%?)"
 _JOIN = r"(?: ?[,;/] ?(?:(?:and|n?or) )?| (?:and|n?or|&) )"
 _VALUES = (
     r":? (?:(?P<quantifier>any|either|(?:at least )?one|all|both|each)(?: of)?:? )?"
-    r"(?:(?:the|these|this) )?(?:exact |following )?"
+    r"(?:(?:the|these|this) )?(?:exact |following:? )?"
     r"(?:(?P<noun>word|phrase|text|string|term|name|link|url|hashtag|character)s?:? )?"
     rf"(?P<values>{_VALUE}(?:{_JOIN}{_VALUE})*+)(?: exactly| verbatim| anywhere)?"
 )
@@ -37,15 +37,15 @@ _PUNCTUATION = {
 }
 _NONE_OF = rf"(?:not {_HAS}(?: any| an?)?|(?:{_HAS} )?no|avoids?(?: using)?|without|free of)"
 _LINKS = r"(?:links?|urls?)"
-_MEASURE = (
-    r"(?P<not>not )?(?:(?:has|have|contains?|uses?|keeps? it|(?:answers?|reply|replies) in) )?"
-)
+_MEASURE = r"(?P<not>not )?(?:(?:has|have|contains?|uses?|keeps? (?:it|the (?:post|reply))"
+    r"|(?:answers?|reply|replies) in) )?"
 
 
 def length(unit: str) -> tuple[str, ...]:
     return (
-        rf"{_MEASURE}(?:length:? )?(?P<range>{RANGE}) {unit}s?(?: long| in length| in total)?"
+        rf"{_MEASURE}(?P<range>{RANGE}) {unit}s?(?: long| in length|(?: in)? total)?"
         r"(?P<after> or \w+| max(?:imum)?| min(?:imum)?| at (?:most|least))?",
+        rf"(?:the |its )?length:? (?:(?:is|must be|should be) )?(?P<range>{RANGE}) {unit}s?",
         rf"(?:the )?{unit} count:? (?:(?:is|must be|should be) )?(?P<range>{RANGE})",
     )
 

@@ -27,7 +27,9 @@ _ASSERTS = (
 _CLAUSE = r"\b(?:that|which|who|what|how|why|if|when|whether|unless|because|where)\b"
 _TWO_QUESTIONS = (
     r"\? \w.{0,200}\?|\b(?:and|but) (?:also )?(?:is|does|did) (?:it|the)\b"
-    rf"|(?:\band|\bbut|;) (?:also |it )?{_ASSERTS} \S"
+    rf"|(?:\band|\bbut|;) (?:also |it )?{_ASSERTS} "
+    # In "lists the prices and offers in full", the second word is a noun.
+    r"(?!(?:in|of|for|on|at|from|are|were|and|correctly|accurately|clearly)\b)"
 )
 
 
