@@ -37,8 +37,10 @@ _PUNCTUATION = {
 }
 _NONE_OF = rf"(?:not {_HAS}(?: any| an?)?|(?:{_HAS} )?no|avoids?(?: using)?|without|free of)"
 _LINKS = r"(?:links?|urls?)"
-_MEASURE = r"(?P<not>not )?(?:(?:has|have|contains?|uses?|keeps? (?:it|the (?:post|reply))"
+_MEASURE = (
+    r"(?P<not>not )?(?:(?:has|have|contains?|uses?|keeps? (?:it|the (?:post|reply))"
     r"|(?:answers?|reply|replies) in) )?"
+)
 
 
 def length(unit: str) -> tuple[str, ...]:
