@@ -92,7 +92,7 @@ class Book:
         if _BAD_TAB_NAME.search(name) or len(name.encode("utf-16-le", "replace")) > 62:
             raise WorkbookError(
                 f'{self.name}: Excel does not allow a tab named "{name}". Use at most 31 '
-                'characters, none of [ ] : * ? / \\, no apostrophe at either end, and not "History".'
+                'characters, none of [ ] : * ? / \\, no outer apostrophes, and not "History".'
             )
         sheets = self._sheets.findall("{*}sheet")
         if replacing:

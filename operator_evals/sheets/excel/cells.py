@@ -107,7 +107,7 @@ class CellWriter:
         bases = dict.fromkeys(cells, int(row.get("s", 0))) if is_on(row, "customFormat") else {}
         for column in cells.keys() & stored_cells[number].keys():
             cell = stored_cells[number][column]
-            if any(child.tag == cell.tag[:-1] + "f" for child in cell):
+            if cell.find("{*}f") is not None:
                 raise self._sheet.refusal(number, column, FORMULA_IN_THE_WAY)
             bases[column] = int(cell.get("s", 0))
         return bases

@@ -26,11 +26,12 @@ def apply(book: Book, edits: Sequence[Edit]) -> None:
     book.check_can_be_changed()
     styles = Styles(book)
     for edit in edits:
-        is_new = book.find(edit.tab) is None
-        sheet = _add_sheet(book, edit.tab) if is_new else Sheet(book, book.tab(edit.tab))
+        sheet = (
+            Sheet(book, book.tab(edit.tab)) if book.find(edit.tab) else _add_sheet(book, edit.tab)
+        )
         sheet.check_can_be_changed()
         if isinstance(edit, EditTable):
-            _edit_table(sheet, styles, edit, is_new)
+            _edit_table(sheet, styles, edit)
         else:
             _replace_tab(sheet, styles, edit)
         sheet.store()
@@ -46,7 +47,8 @@ def _add_sheet(book: Book, name: str) -> Sheet:
     return Sheet(book, tab)
 
 
-def _edit_table(sheet: Sheet, styles: Styles, edit: EditTable, is_new: bool) -> None:
+def _edit_table(sheet: Sheet, styles: Styles, edit: EditTable) -> None:
+    is_new = not sheet.blocks
     present = TabReader(sheet.book, sheet.tab, {}).read(edit.header_row + 1)
     headers = {
         number: column.header

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 from zipfile import ZipFile
 
 from operator_evals.domain.errors import WorkbookBusy, WorkbookError
@@ -63,39 +64,32 @@ def check_replaceable(path: Path) -> None:
 
 
 @contextmanager
-def draft_of(file: Path, book: Book) -> Iterator[Path]:
-    """The changed workbook, checked and safely on disk beside the file. Needs `our_turn`."""
+def draft_path(file: Path) -> Iterator[Path]:
+    """A free name beside the file, which is free again afterwards. Needs `our_turn`."""
     # The name is always the same, so what a killed process left is cleared by the next.
     draft = file.with_name(f".{file.name}.saving")
     draft.unlink(missing_ok=True)
     try:
-        draft.touch(mode=0o600, exist_ok=False)
-        with draft.open("wb") as stream:
-            book.package.write(stream)
-            stream.flush()
-            os.fsync(stream.fileno())
-        _verify(draft, book)
-        _copy_access(file, draft)
         yield draft
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_draft(draft: Path, book: Book, file: Path) -> None:
+    """The changed workbook, checked and safely on disk, ready to take the file's place."""
+    with _durable(draft, mode=0o600) as stream:
+        book.package.write(stream)
+    _verify(draft, book)
+    _copy_access(file, draft)
 
 
 def back_up(file: Path, content: bytes, backups: Path) -> Path:
     """Backups are numbered, not dated, so that a wrong clock never drops the newest."""
     folder = backups / f"{file.stem}-{fingerprint(os.path.normcase(file))}"
     folder.mkdir(parents=True, exist_ok=True)
-    number = max(_numbered(folder), default=0) + 1
-    backup = folder / f"{number:06}-{file.name}"
-    try:
-        backup.touch(mode=stat.S_IMODE(file.stat().st_mode) | stat.S_IWUSR)
-        with backup.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-    except OSError:
-        backup.unlink(missing_ok=True)
-        raise
+    backup = folder / f"{max(_numbered(folder), default=0) + 1:06}-{file.name}"
+    with _durable(backup, mode=stat.S_IMODE(file.stat().st_mode) | stat.S_IWUSR) as stream:
+        stream.write(content)
     return backup
 
 
@@ -103,6 +97,20 @@ def drop_old_backups(newest: Path) -> None:
     for _, old in sorted(_numbered(newest.parent).items())[:-BACKUPS_KEPT]:
         with suppress(OSError):
             old.unlink()
+
+
+@contextmanager
+def _durable(path: Path, mode: int) -> Iterator[IO[bytes]]:
+    """A new file that ends up whole on the disk, or not there at all."""
+    path.touch(mode, exist_ok=False)
+    try:
+        with path.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+    except BaseException:
+        path.unlink()
+        raise
 
 
 def _numbered(folder: Path) -> dict[int, Path]:

@@ -90,7 +90,7 @@ def grow_ranges(
 
 
 def check_table_headers(sheet: Sheet, rows: Rows) -> None:
-    """Excel calls a file damaged if a table's header differs from the name that it has on record."""
+    """Excel calls a file damaged if a table's header differs from the name on record."""
     for _, table in sheet.linked("table"):
         cells = area(table.attrib["ref"])
         written = {} if table.get("headerRowCount") == "0" else rows.get(cells.top, {})

@@ -66,7 +66,8 @@ class ExcelWorkbook:
         with reporting_damage(self._path.name):
             book = Book(self._path.name, content)
             apply(book, edits)
-            with files.draft_of(file, book) as draft:
+            with files.draft_path(file) as draft:
+                files.write_draft(draft, book, file)
                 backup = files.back_up(file, content, self._backups)
                 try:
                     check_closed(self._path)
