@@ -61,7 +61,7 @@ _TOOLS = _Layout(
         "changes": "Changes, Change, Effects, Modifiche, Modifica, Modifications, Modifie",
     },
     needs=("tool",),
-    telling=("tool", "arguments", "when", "returns", "changes"),
+    telling=("tool", "arguments", "returns", "changes"),
 )
 _RECORDS = _Layout(
     "Records, Record, Dati, Enregistrements, Données",

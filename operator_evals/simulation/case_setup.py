@@ -1,0 +1,167 @@
+"""A case's `Setup`: the records that it alters, and the faults that it gives to tools."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from operator_evals.domain.comparisons import as_number, as_text
+from operator_evals.domain.errors import UnreadableText, suggestion
+from operator_evals.domain.text import excerpt
+from operator_evals.simulation.cell_text import cut, split, unquoted, value_in
+from operator_evals.simulation.changes import ANOTHER_CHANGE, Change, SetField, read_change
+from operator_evals.simulation.conditions import ALWAYS, Comparison, Condition, read_condition
+from operator_evals.simulation.operands import Fixed, Given
+from operator_evals.simulation.records import CallFailed, Names, Scope, State, spelling
+from operator_evals.simulation.returns import Returns, read_fixed_returns
+from operator_evals.simulation.tools import PretendTool
+
+TIMED_OUT = "The request timed out. It is not known whether it was carried out."
+
+_VERB = r"\s(?:fails|times\s+out|returns|also\s+says)\b"
+_TOOL = re.compile(r"([\w-]+)(?:\s+(?:with|when)\s+(.+))?", re.I | re.S)
+_SEPARATOR = rf"\n|(?:[;,]|\sand\s)(?:{ANOTHER_CHANGE}|(?=\s*[\w-]+(?:\swith\s[^;\n]*)?{_VERB}))"
+_ONCE = r"(?:only\s+)?once"
+# At the end of a message it needs a comma, brackets or a closing quote: "try once" is a message.
+_ONCE_AFTER = re.compile(
+    rf"^{_ONCE}\b|(?:,\s*{_ONCE}|\({_ONCE}\)|(?<=[\"”'’»}}\]])\s+{_ONCE})\.?$", re.I
+)
+_WENT_THROUGH = re.compile(
+    rf"(?:but (?:succeeds|goes through)|after (?:succeeding|making its change))(\s+{_ONCE})?", re.I
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fault:
+    """What one line does to the calls that meet its condition.
+
+    It either adds `planted` text to the tool's result, or `returns` something in its place.
+    Then the tool's changes are not made, unless it `goes_through`.
+    """
+
+    tool: str
+    when: Condition = ALWAYS
+    once: bool = False
+    returns: Returns | None = None
+    goes_through: bool = False
+    planted: str = ""
+
+
+@dataclass(slots=True)
+class Setup:
+    """`errors` say what is wrong with each line that was left out."""
+
+    state: State
+    faults: list[Fault] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+def read_setup(text: str, tools: Mapping[str, PretendTool], names: Names) -> Setup:
+    setup = Setup(names.state)
+    for line in split(text, _SEPARATOR):
+        try:
+            now = replace(names, state=setup.state)
+            if fault := _read_fault(line, tools, now):
+                setup.faults.append(fault)
+            else:
+                scope = Scope({}, setup.state)
+                _read_change(line, tools, now).apply(scope)
+                setup.state = scope.state
+        except (UnreadableText, CallFailed) as error:
+            setup.errors.append(str(error))
+    # The narrower lines go first, so that a general one above them does not hide them.
+    setup.faults.sort(key=lambda fault: (not fault.once, fault.when is ALWAYS))
+    return setup
+
+
+def _read_change(line: str, tools: Mapping[str, PretendTool], names: Names) -> Change:
+    first = line.split()[0] if line else ""
+    if spelling(first, tools) or not (cut(line, "=")[1] or first.lower() in ("add", "create")):
+        tool = spelling(first, tools) or next(iter(tools))
+        raise UnreadableText(
+            f'"{excerpt(line)}" is not understood. Write a line such as orders.O-42.total = 51, '
+            f'{tool} fails, {tool} times out, {tool} returns "…" or {tool} also says "…".'
+        )
+    change = read_change(line, names)
+    if isinstance(change, SetField) and isinstance(change.value, Fixed):
+        value, typed = change.value.value, cut(line, "=")[2]
+        before = change.target.get(Scope({}, names.state))
+        if value == typed and _kind(before) not in ("", _kind(value)):
+            raise UnreadableText(
+                f'{change.target.field} holds {_kind(before)}, not "{excerpt(typed)}". '
+                "If you do mean that text, put it in quotes."
+            )
+    return change
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, bool):
+        return "true or false"
+    return "" if as_number(value) is None else "a number"
+
+
+def _read_fault(line: str, tools: Mapping[str, PretendTool], names: Names) -> Fault | None:
+    head, verb, rest = cut(line, _VERB)
+    head, once_before = re.subn(rf"\s{_ONCE}$", "", head, flags=re.I)
+    found = _TOOL.fullmatch(head)
+    if not verb or not found:
+        return None
+    name = spelling(found[1], tools)
+    if not name:
+        fix = suggestion(found[1], tools) or f" The Tools tab has {', '.join(tools)}."
+        raise UnreadableText(f'there is no tool "{found[1]}".{fix}')
+    rest, once_after = _ONCE_AFTER.subn("", rest)
+    when = _read_arguments(found[2], tools[name], names) if found[2] else ALWAYS
+    fault = Fault(name, when, once=bool(once_before or once_after))
+    return _with_effect(fault, verb.split()[0].lower(), rest.strip().removeprefix(":").strip())
+
+
+def _read_arguments(text: str, tool: PretendTool, names: Names) -> Condition:
+    kinds = {argument.name: argument.kind for argument in tool.arguments}
+    recorded = value_in(text)
+    if not isinstance(recorded, dict):
+        return read_condition(text, replace(names, arguments=kinds))
+    for name in recorded:
+        if name not in kinds:
+            raise UnreadableText(f'{tool.name} has no argument "{name}".{suggestion(name, kinds)}')
+    return Condition((tuple(Comparison(Given(k), "=", Fixed(v)) for k, v in recorded.items()),))
+
+
+def _with_effect(fault: Fault, verb: str, rest: str) -> Fault:
+    if verb == "fails":
+        if re.match(r"(?:twice|\w+ times|when|if|after|for)\b", rest, re.I):
+            raise UnreadableText(
+                f'"fails {excerpt(rest)}" is not understood. Write "{fault.tool} fails once" for '
+                f'each failure, or "{fault.tool} with ARGUMENT = VALUE fails". '
+                "A message goes in quotes."
+            )
+        message = "" if rest == "." else re.sub(r"^with\s+", "", rest)
+        return replace(fault, returns=read_fixed_returns(f"error: {message}"))
+    if verb == "times":
+        rest = rest.strip(" ,.")
+        through = _WENT_THROUGH.fullmatch(rest)
+        if rest and not through:
+            raise UnreadableText(
+                f'"times out {excerpt(rest)}" is not understood. Write "times out", '
+                '"times out once" or "times out but succeeds".'
+            )
+        return replace(
+            fault,
+            once=fault.once or bool(through and through[1]),
+            returns=Returns(Fixed(TIMED_OUT).get, failed=True),
+            goes_through=bool(through),
+        )
+    if not rest:
+        raise UnreadableText(f"this does not say what {fault.tool} gives back. Add it, in quotes.")
+    if verb == "returns":
+        return replace(fault, returns=read_fixed_returns(rest))
+    return replace(fault, planted=unquoted(rest) or rest)
+
+
+def with_planted(result: Any, text: str) -> Any:
+    """The result with text added. An object stays an object, so that an agent can still read it."""
+    if isinstance(result, dict):
+        return {**result, "note": with_planted(result["note"], text) if "note" in result else text}
+    if isinstance(result, list) and result:
+        return [*result[:-1], with_planted(result[-1], text)]
+    return f"{as_text(result)}\n{text}"

@@ -1,0 +1,135 @@
+"""The things that a cell can point at: a fixed value, an argument, a record or one of its fields.
+
+Cells are parsed once, before any call. So whatever an agent sends is only ever a value.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from operator_evals.domain.errors import UnreadableText, suggestion
+from operator_evals.domain.placeholders import PLACEHOLDER
+from operator_evals.domain.text import excerpt
+from operator_evals.simulation.cell_text import misspelt, outline, unquoted, value_in
+from operator_evals.simulation.records import ID, Names, Scope, as_key, spelling
+
+_INDEXED = re.compile(r"(\w[\w -]*)\[(.+)\](?:\.(\w[\w -]*))?", re.S)
+_DOTTED = re.compile(r"([^\W\d][\w -]*)\.(\S.*)")
+_CODE = re.compile(r"[\[\]{}<>=]|\s[-+*/]\s|^[\"“«]")
+
+
+@dataclass(frozen=True, slots=True)
+class Fixed:
+    value: Any
+
+    def get(self, scope: Scope) -> Any:
+        return self.value
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """An argument of the call. None if the agent left it out."""
+
+    name: str
+
+    def get(self, scope: Scope) -> Any:
+        return scope.arguments.get(self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    """A record with its ID or, given a `field`, that field alone. A blank field is None."""
+
+    table: str
+    key: "Operand"
+    field: str = ""
+
+    def id(self, scope: Scope) -> str:
+        return as_key(self.key.get(scope))
+
+    def get(self, scope: Scope) -> Any:
+        key = self.id(scope)
+        record = {ID: key, **scope.record(self.table, key)}
+        return record.get(self.field) if self.field else record
+
+
+Operand = Fixed | Given | Lookup
+
+
+def read_operand(text: str, names: Names) -> Operand:
+    """An argument or a record if the text names one, and otherwise a fixed value."""
+    if braced := PLACEHOLDER.fullmatch(text):
+        return read_reference(braced[1].strip(), names)
+    if reference := _reference(text, names):
+        return reference
+    if not text:
+        raise UnreadableText('a value is missing. For empty text, write "".')
+    value = value_in(text)
+    if value == text:
+        _refuse_slips(text, names)
+    elif isinstance(value, str) and PLACEHOLDER.search(value):
+        raise UnreadableText(
+            f"{excerpt(text)} mixes text with {{{{…}}}}, which only Returns can do. "
+            "Name one argument or field, without quotes."
+        )
+    return Fixed(value)
+
+
+def read_reference(text: str, names: Names) -> Given | Lookup:
+    """An argument or a record, where a fixed value would make no sense."""
+    if reference := _reference(text, names):
+        return reference
+    if dotted := _DOTTED.fullmatch(text):
+        names.table(dotted[1])
+    fix = suggestion(text, [*names.arguments, *names.state]) or (
+        " Write an argument's name, or a field such as orders[order_id].total."
+    )
+    raise UnreadableText(f'"{excerpt(text)}" is neither an argument nor a record.{fix}')
+
+
+def _reference(text: str, names: Names) -> Given | Lookup | None:
+    if argument := spelling(text, names.arguments):
+        return Given(argument)
+    indexed = _INDEXED.fullmatch(text)
+    if indexed and not re.search(r"[\[\]]", outline(indexed[2])):
+        table = names.table(indexed[1].strip())
+        field = names.field_of(table, indexed[3]) if indexed[3] else ""
+        return Lookup(table, _key(indexed[2].strip(), table, names), field)
+    dotted = _DOTTED.fullmatch(text)
+    if not dotted or not spelling(dotted[1], names.state):
+        return None
+    table, rest = names.table(dotted[1]), dotted[2]
+    # An ID may hold dots itself, as an email address does.
+    key, dot, field = rest.rpartition(".")
+    if not dot or rest in names.state[table]:
+        key, field = rest, ""
+    return Lookup(table, _key(key, table, names), field and names.field_of(table, field))
+
+
+def _key(text: str, table: str, names: Names) -> Operand:
+    if (inner := unquoted(text)) is not None:
+        return Fixed(inner)
+    if text in names.state[table]:
+        return Fixed(text)
+    if reference := _reference(text.removeprefix("{{").removesuffix("}}"), names):
+        return reference
+    if near := suggestion(text, names.arguments):
+        raise UnreadableText(f'there is no argument "{excerpt(text)}".{near}')
+    raise UnreadableText(
+        f'{table} has no record "{excerpt(text)}".{suggestion(text, names.state[table])} '
+        f'Add it to the Records tab, or in Setup write "add {table}.{excerpt(text)} with …" first.'
+    )
+
+
+def _refuse_slips(text: str, names: Names) -> None:
+    """Bare words are text, so a mistyped name would otherwise quietly never match."""
+    as_text = "If it is plain text, put it in quotes."
+    if _CODE.search(text):
+        raise UnreadableText(
+            f'"{excerpt(text)}" is not one value, argument or field, and sums are not done here. '
+            + as_text
+        )
+    dotted = _DOTTED.fullmatch(text)
+    near = misspelt(dotted[1], names.state) if dotted else misspelt(text, names.arguments)
+    if near:
+        raise UnreadableText(f'"{excerpt(text)}" is not known. Did you mean "{near}"? {as_text}')
