@@ -1,6 +1,5 @@
 """Regular expressions that people type in cells, held to limits of size and time."""
 
-import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -46,7 +45,7 @@ def _compiled(pattern: str) -> "regex.Pattern[str]":
     import regex
 
     shown = f"/{excerpt(pattern)}/"
-    if _repeats(pattern) > MOST_REPEATS:
+    if _is_too_big(pattern):
         raise UnreadableText(f"{shown} repeats more than {MOST_REPEATS:,} times. Make it simpler.")
     try:
         return regex.compile(composed(pattern))
@@ -56,8 +55,18 @@ def _compiled(pattern: str) -> "regex.Pattern[str]":
         ) from None
 
 
-def _repeats(pattern: str) -> int:
-    """An upper bound on the copies that compiling writes out, which no time limit covers."""
-    counts = re.findall(r"(\)\s*+)?\{0*+(\d{1,12})", pattern)
-    of_groups = math.prod(int(count) for group, count in counts if group)
-    return of_groups * max(1, sum(int(count) for group, count in counts if not group))
+def _is_too_big(pattern: str) -> bool:
+    """Compiling writes out each compulsory repeat, and no time limit covers that."""
+    sizes, last = [0], 0
+    for token in re.findall(r"\\.|\[(?:\\.|[^][\\])*+\]|\{\d{1,12}+(?:,\d*+)?\}|\S", pattern):
+        if token == "(":
+            sizes.append(0)
+            continue
+        if repeat := re.match(r"\+|\{(\d+)", token):
+            last *= int(repeat[1] or 1)
+        else:
+            last = sizes.pop() if token == ")" and len(sizes) > 1 else 1
+        sizes[-1] += last
+        if sizes[-1] > MOST_REPEATS:
+            return True
+    return False

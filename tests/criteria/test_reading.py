@@ -235,6 +235,7 @@ def test_a_placeholder_may_be_a_count():
         ("Matches /(a/", "not a valid pattern"),
         ("Matches /a/z", "not a flag"),
         ("Matches /((a{999}){999}){999}/", "repeats more than"),
+        (f"Matches /{'(' * 19}a{')+' * 19}/", "repeats more than"),
         (f"Matches /{'(' * 3000}a{')' * 3000}/", "not a valid pattern"),
         ("Calls issue_refund with amount < {{name}}", "needs a number"),
     ],
