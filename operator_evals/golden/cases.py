@@ -77,7 +77,9 @@ def _unknown(name: str, row: Row) -> str:
 
 
 def _expected(row: Row) -> str:
-    expected = row.meant("expected")
+    # `N/A` may well be the right answer, which a dash never is.
+    typed = row.text("expected")
+    expected = typed if typed.upper() == "N/A" else row.meant("expected")
     if "{{" in expected:
         expected, unfilled = fill_known(expected, row.values)
         for name in unfilled:

@@ -23,6 +23,7 @@ _COLUMNS = {
     "Si applica quando, Quando, S'applique quand, S'applique si, Quand",
     "pass_mark": "Pass mark",
 }
+_NARROWING = ("case", "cases", "case_id", "input", "applies_to", "status", "active", "enabled")
 _ALWAYS = ("", "always", "all", "all_cases", "sempre", "toujours")
 _REQUIRED = re.compile(r"[(\[](?:required|obbligatorio|obligatoire|requis)[)\]][.:]?", re.I)
 _BULLET = re.compile(r"(?:[-*•–]|\d+[.)])\s")
@@ -90,6 +91,7 @@ def read_checklist(grid: Grid) -> Checklist:
     if table is None:
         _read_list(grid, checklist)
     else:
+        checklist.problems += _doubts(table)
         for row in range(table.header_row):
             _take_pass_marks(grid, row, checklist)
         for row in table.rows:
@@ -98,6 +100,21 @@ def read_checklist(grid: Grid) -> Checklist:
         fault = f"a checklist may have {MOST_CRITERIA} criteria, and this one goes on. Shorten it."
         return Checklist(problems=[Problem(checklist.lines[MOST_CRITERIA].place, fault)])
     return checklist
+
+
+def _doubts(table: Table) -> Iterator[Problem]:
+    """Warnings where the checklist may do more, or less, than its author thinks."""
+    header = table.header_row
+    for column, text in table.others.items():
+        if name_of(text) in _NARROWING:
+            fault = (
+                f'"{text}" is not read: every criterion here applies to every case. Use Applies '
+                "when, or a Criteria column beside the cases."
+            )
+            yield Problem(table.place_at(header, column), fault, is_error=False)
+    if len(table.headers) == 1 and header > 1 and table.text(header - 1, "criterion"):
+        fault = "this is taken for the header. Any criteria above it are not read: move them below."
+        yield Problem(table.place(header, "criterion"), fault, is_error=False)
 
 
 def _take_pass_marks(grid: Grid, row: int, checklist: Checklist) -> set[int]:

@@ -14,7 +14,7 @@ from operator_evals.domain.placeholders import name_of, names_in
 from operator_evals.domain.text import excerpt, fingerprint
 from operator_evals.golden.braces import fill_known
 from operator_evals.golden.columns import Layout
-from operator_evals.golden.values import read_status
+from operator_evals.golden.values import meant, read_status
 
 _LONGEST_ID = 60
 
@@ -48,7 +48,8 @@ class Entry:
             return Status.ACTIVE
 
     def text(self, key: str) -> str:
-        return self.cells[self.columns[key]] if key in self.columns else ""
+        text = self.cells[self.columns[key]] if key in self.columns else ""
+        return text if key in ("input", "output") else meant(text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,13 +63,13 @@ class Entries:
 
 def read_entries(layout: Layout) -> Entries:
     table = layout.table
-    banners = _banner_rows(layout)
+    banners, summed = _banner_rows(layout), {row for row, _ in table.grid.formulas}
     cases: list[Entry] = []
     strays: list[Entry] = []
     for row in table.rows:
         cells = {column: table.text_at(row, column) for column in layout.headers}
         entry = Entry([row], cells, table.columns)
-        if row not in banners:
+        if row not in banners and not (row in summed and is_total(entry)):
             _fill(entry, layout)
         if not (entry.input or entry.scenario):
             strays.append(entry)
@@ -82,6 +83,13 @@ def read_entries(layout: Layout) -> Entries:
     for group in twins:
         _tell_apart(group, layout)
     return Entries(cases, strays, twins)
+
+
+def is_total(entry: Entry) -> bool:
+    """Whether a row is the word `Total` and then only figures."""
+    label, *figures = [text for text in entry.cells.values() if text] or [""]
+    is_label = label.casefold().rstrip(": ") in ("total", "totals", "grand total", "totale")
+    return is_label and not any(map(str.isalpha, "".join(figures)))
 
 
 def _banner_rows(layout: Layout) -> set[int]:

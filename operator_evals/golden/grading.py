@@ -17,6 +17,7 @@ from operator_evals.golden.other_tools import (
 )
 from operator_evals.golden.promptfoo import read_assertion
 from operator_evals.golden.row import Row
+from operator_evals.golden.values import meant
 
 
 class Grading:
@@ -114,7 +115,7 @@ class Grading:
     def _own(self, row: Row) -> Checklist:
         own, table = Checklist(), row.layout.table
         for column in row.layout.criteria:
-            for at in row.entry.rows if row.text_at(column) else ():
+            for at in row.entry.rows if meant(row.text_at(column)) else ():
                 place = table.place_at(at, column)
                 for text in filter(None, table.text_at(at, column).split("\n")):
                     own.add(text, place)

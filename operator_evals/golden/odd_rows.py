@@ -8,7 +8,7 @@ from operator_evals.domain.errors import Problem
 from operator_evals.domain.placeholders import names_in
 from operator_evals.domain.text import excerpt
 from operator_evals.golden.columns import SPELLINGS, Layout
-from operator_evals.golden.entries import Entries
+from operator_evals.golden.entries import Entries, is_total
 from operator_evals.golden.row import Row
 from operator_evals.golden.shape import overflow
 from operator_evals.golden.tables import tidy
@@ -34,7 +34,7 @@ def without_input(row: Row) -> list[Problem]:
     column = sent[0] if sent else min(filled)
     telling = filled.keys() - {entry.columns.get(key) for key in _BOOKKEEPING}
     seen = f'this row has "{excerpt(filled[min(telling or filled)], 40)}" but no input'
-    if len(telling) > 1 or telling & layout.grading:
+    if (len(telling) > 1 or telling & layout.grading) and not is_total(entry):
         fix = "Fill it in, clear the row, or set its Status to draft."
         return [Problem(row.place_at(column), f"{seen}. {fix}")]
     return [Problem(row.place_at(column), f"{seen}, so it is not run.", is_error=False)]

@@ -9,10 +9,9 @@ from operator_evals.domain.placeholders import EmptyPlaceholder, name_of
 from operator_evals.domain.workbook import column_letters
 from operator_evals.golden.columns import Layout
 from operator_evals.golden.entries import Entry
+from operator_evals.golden.values import meant
 
 T = TypeVar("T")
-
-_DASHES = ("-", "–", "—")
 
 
 class Row:
@@ -54,9 +53,7 @@ class Row:
         return self.entry.cells[column]
 
     def meant(self, key: str) -> str:
-        """As `text`, but a lone dash is a person's way of leaving a cell blank."""
-        text = self.text(key)
-        return "" if text in _DASHES else text
+        return meant(self.text(key))
 
     def written(self, key: str) -> Written:
         text = self.meant(key)

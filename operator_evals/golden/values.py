@@ -12,6 +12,7 @@ from operator_evals.golden.ticks import read_tick
 
 MOST_TRIALS = 100
 
+_BLANK_MARKS = frozenset(("-", "–", "—", "n/a", "N/A"))
 _SEVERITIES = {
     Severity.CRITICAL: ("critical", "critico", "critica", "critique"),
     Severity.MAJOR: ("major", "maggiore", "majeur", "majeure"),
@@ -27,6 +28,11 @@ _DATE = re.compile(
     r"\d+[-/.]\d+[-/.]\d+.*|0\d[-/.]\d\d?|\d\d?/0\d|\d\d?[- ][^\W\d]{3,}\.?(-\d+)?"
     r"|[^\W\d]{3,}\.?[- ]\d\d?(, \d+)?|[34]\d{4}"
 )
+
+
+def meant(text: str) -> str:
+    """The text, unless it is a dash or `n/a`: a person's ways of leaving a cell blank."""
+    return "" if text in _BLANK_MARKS else text
 
 
 @lru_cache(maxsize=64)

@@ -37,9 +37,11 @@ def _book(tabs, **rest):
     return Book({tab: _grid(*lines, tab=tab) for tab, lines in tabs.items()}, **rest)
 
 
-def _read(*lines, checklist=("Under 500 words",), faults=None, merges=(), csv=False, **source):
+def _read(
+    *lines, checklist=("Under 500 words",), faults=None, merges=(), formulas=(), csv=False, **source
+):
     book = _book({"Cases": lines, "Checklist": checklist})
-    cases = replace(book.grids["Cases"], faults=faults or {}, merges=merges)
+    cases = replace(book.grids["Cases"], faults=faults or {}, merges=merges, formulas=set(formulas))
     book.grids["Cases"] = replace(cases, tab="") if csv else cases
     return read_golden_set(book, Source(**source))
 

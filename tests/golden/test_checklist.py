@@ -28,6 +28,13 @@ def test_a_checklist_that_cannot_be_understood_is_an_error(read, errors):
     assert "none is headed Criterion" in errors(golden)["Checklist!A1"]
 
 
+def test_a_checklist_that_may_not_do_what_was_meant_is_a_warning(read, warnings):
+    narrowed = read(*CASES, checklist=["Criterion|Case", "Is kind|a"])
+    assert "every case" in warnings(narrowed)["Checklist!B1"]
+    sections = read(*CASES, checklist=["Is kind", "Is short", "Rules", "Is true"])
+    assert "above it are not read" in warnings(sections)["Checklist!A3"]
+
+
 def test_required_takes_any_tick_and_refuses_the_rest(read, errors):
     ticks = ["yes", "TRUE", "✓", "x", "sì", "oui", "no", "", "maybe"]
     lines = [f"Is fine {number}|{tick}" for number, tick in enumerate(ticks)]

@@ -135,6 +135,14 @@ def test_drafts_and_retired_cases_hold_up_no_run(read, errors, warnings):
     assert (errors(golden), list(warnings(golden))) == ({}, ["Cases!B2"])
 
 
+@pytest.mark.parametrize(("mark", "expected"), [("-", ""), ("N/A", "N/A")])
+def test_a_dash_or_not_applicable_is_a_blank(read, mark, expected):
+    golden = read("Input|ID|Scenario|Criteria|Trials|Status|Expected", ["a", *[mark] * 6])
+    (case,) = golden.cases
+    assert (case.id, case.scenario, case.expected) == ("a", Written(), expected)
+    assert (len(case.criteria), golden.problems) == (1 + bool(expected), ())
+
+
 def test_tags(read):
     assert read("Input|Tags", "a|one, two;one\nthree ").cases[0].tags == ("one", "two", "three")
 
@@ -156,6 +164,14 @@ def test_a_row_without_input_is_never_skipped_in_silence(read, errors, warnings)
     golden = read("ID|Input|Expected|Done", "1|a", "2||b", "Refunds", "|||FALSE")
     assert len(golden.cases) == 1
     assert (list(errors(golden)), list(warnings(golden))) == (["Cases!B3"], ["Cases!B4"])
+
+
+def test_a_row_of_totals_is_no_case(read, errors, warnings):
+    beside = read("ID|Input|Price", "1|a|5", "Total||5")
+    summed = read("Input|Price", "a|5", "Total|5", formulas=[(2, 1)])
+    for golden in (beside, summed):
+        assert (len(golden.cases), errors(golden), len(warnings(golden))) == (1, {}, 1)
+    assert read("Input|Expected", "Total|5").cases[0].input == "Total"
 
 
 def test_rows_numbered_in_advance_make_one_warning(read):
