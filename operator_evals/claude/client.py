@@ -1,9 +1,11 @@
 """Claude, for one run: its models share one connection, one queue and one budget."""
 
 import asyncio
+import gc
 import importlib
 import itertools
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _Answered = tuple[Message, Usage, float]
 _TRIES_AT_A_FORM = 3
+_CONNECTION = "operator_evals.claude.connection"
+_IMPORTING = threading.Lock()
 
 
 def has_key(settings: JudgeSettings | None = None) -> bool:
@@ -40,8 +44,18 @@ def _key() -> str:
 
 
 def _import_libraries() -> None:
-    importlib.import_module("operator_evals.claude.connection")
-    importlib.import_module("genai_prices.data")
+    # The SDK is 4,000 modules that live for ever. Searching them for garbage takes a fifth of the
+    # import's time, and each search stalls the event loop in the other thread.
+    with _IMPORTING:
+        if _CONNECTION in sys.modules:
+            return
+        gc.disable()
+        try:
+            importlib.import_module(_CONNECTION)
+            importlib.import_module("genai_prices.data")
+            gc.freeze()
+        finally:
+            gc.enable()
 
 
 class Claude:

@@ -2,7 +2,7 @@
 
 import random
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from operator_evals.claude.faults import PassingFault
 from operator_evals.domain.errors import ModelError
@@ -22,8 +22,9 @@ class Call:
 
     ticket: int
     subject: int = 0
-    failures: int = 0
-    first_failed_at: float = 0.0
+    # Kept apart, so that waiting out a rate limit uses up no tries meant for an overload.
+    limited_at: list[float] = field(default_factory=list)
+    failed_at: list[float] = field(default_factory=list)
 
 
 class Patience:
@@ -48,31 +49,29 @@ class Patience:
     def wait_after(self, call: Call, fault: PassingFault) -> float:
         """The seconds until the call's next try. Raises `ModelError` if it has had its last."""
         now = time.perf_counter()
-        call.failures += 1
-        call.first_failed_at = call.first_failed_at or now
+        failures = call.limited_at if fault.rate_limited else call.failed_at
+        failures.append(now)
         self._failing.add(call.subject)
 
-        others_work = self._last_good_try > call.first_failed_at
+        others_work = self._last_good_try > failures[0]
         widespread = len(self._failing) > 1 and not others_work
-        if self._outage or self._has_had_enough(call, fault, widespread, now):
+        if self._outage or self._has_had_enough(failures, fault, widespread):
             if self._outage or widespread:
                 self._outage = fault
                 self._closed_until = now + (LONGEST_SILENCE if fault.timed_out else fault.wait or 0)
             raise _gave_up(fault)
         if fault.wait is not None:
             return fault.wait
-        backoff = min(FIRST_WAIT * 2.0 ** (call.failures - 1), LONGEST_BACKOFF)
+        backoff = min(FIRST_WAIT * 2.0 ** (len(failures) - 1), LONGEST_BACKOFF)
         return backoff * random.uniform(0.75, 1)
 
-    def _has_had_enough(
-        self, call: Call, fault: PassingFault, widespread: bool, now: float
-    ) -> bool:
+    def _has_had_enough(self, failures: list[float], fault: PassingFault, widespread: bool) -> bool:
         if fault.rate_limited:
             # While others get answers, the limit is being waited out as it should be.
-            tries, since = TRIES_RATE_LIMITED, max(call.first_failed_at, self._last_good_try)
+            tries, since = TRIES_RATE_LIMITED, max(failures[0], self._last_good_try)
         else:
-            tries, since = TRIES_IN_OUTAGE if widespread else TRIES_ALONE, call.first_failed_at
-        return call.failures >= tries or now - since > LONGEST_SILENCE
+            tries, since = TRIES_IN_OUTAGE if widespread else TRIES_ALONE, failures[0]
+        return len(failures) >= tries or failures[-1] - since > LONGEST_SILENCE
 
 
 def _gave_up(fault: PassingFault) -> ModelError:

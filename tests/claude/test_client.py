@@ -71,7 +71,7 @@ def slowly(asked):
 class TestKeys:
     def test_the_sdk_is_imported_by_warming_up_and_not_before(self):
         script = """if True:
-            import sys, threading
+            import gc, sys, threading
             from operator_evals.claude.client import Claude, JudgeSettings, has_key
             client = Claude(JudgeSettings())
             has_key(), client.model()
@@ -79,7 +79,7 @@ class TestKeys:
             client.warm_up()
             for thread in set(threading.enumerate()) - {threading.main_thread()}:
                 thread.join()
-            assert {"anthropic", "genai_prices"} <= set(sys.modules)
+            assert {"anthropic", "genai_prices"} <= set(sys.modules) and gc.isenabled()
         """
         assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
@@ -277,18 +277,24 @@ class TestOutages:
         assert (others, client.stopped) == ([1] * 29, None)
         assert len(claude.requests) == 29 + patience.TRIES_ALONE
 
+    def test_rate_limits_use_up_no_tries_meant_for_overloads(self, claude):
+        claude.queue(*[api.rate_limited()] * 10, *[api.overloaded()] * 3)
+        assert ask_once()[0] == 1
+
     def test_trials_of_one_poisoned_row_are_not_taken_for_an_outage(self, claude):
         claude.answer = lambda asked: api.overloaded()
         with_client(lambda client: asyncio.gather(*(ask(client) for _ in range(3))))
         assert len(claude.requests) == 3 * patience.TRIES_ALONE
 
     def test_a_short_outage_is_waited_out_for_longer_than_a_poisoned_row(self, claude):
-        def fail_nine_times_each(asked):
-            if sum(other.text == asked.text for other in claude.requests) < 10:
-                return api.overloaded(retry_after=0.02)
-            return None
+        in_step = threading.Barrier(3, timeout=20)
 
-        claude.answer = fail_nine_times_each
+        def overloaded(asked):
+            in_step.wait()
+            return api.overloaded()
+
+        claude.queue(*[overloaded] * 27)
+        claude.answer = lambda asked: slowly(in_step.wait())
         assert ask_rows(3)[0] == [1, 1, 1]
 
     @pytest.mark.parametrize("fault", [api.overloaded(), api.rate_limited()])
