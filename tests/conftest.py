@@ -3,7 +3,12 @@ import os
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["support.agent_server", "support.messages_server"]
+pytest_plugins = [
+    "support.agent_server",
+    "support.books",
+    "support.command",
+    "support.messages_server",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -3,10 +3,12 @@
 import re
 import secrets
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from enum import StrEnum
 
 from operator_evals.domain.verdicts import Result
+
+STOPPED = "Stopped early."
 
 _CLOCK = "%Y%m%d-%H%M%S-%f"
 _STAMP = re.compile(r"(\d{8}-\d{6}-\d{6})-[0-9a-f]{4}")
@@ -17,6 +19,11 @@ def time_of(stamp: str) -> datetime:
     if not (found := _STAMP.fullmatch(stamp)):
         raise ValueError(f"not a stamp: {stamp}")
     return datetime.strptime(found[1], _CLOCK).replace(tzinfo=UTC)
+
+
+def wall_clock(stamp: str, zone: tzinfo | None) -> datetime:
+    """The minute that a clock in that zone, or else this machine's, showed at the stamp."""
+    return time_of(stamp).astimezone(zone).replace(tzinfo=None, second=0, microsecond=0)
 
 
 def new_stamp(after: str = "") -> str:
@@ -76,6 +83,19 @@ class Event:
     @property
     def at(self) -> datetime:
         return time_of(self.id)
+
+    @property
+    def stopped(self) -> bool:
+        """The run ended early, so it does not count until it is continued."""
+        return self.kind is Kind.RUN and self.note.startswith(STOPPED)
+
+    def merged(self, other: "Event") -> "Event":
+        """The later of two copies. What either has sent stays sent."""
+        later, earlier = (other, self) if other.revised > self.revised else (self, other)
+        if not (news := [name for name in earlier.sent if name not in later.sent]):
+            return later
+        unsent = tuple(name for name in later.unsent if name not in news)
+        return replace(later, sent=(*later.sent, *news), unsent=unsent).stamped()
 
     def stamped(self) -> "Event":
         """This event as a newer copy than any before it."""

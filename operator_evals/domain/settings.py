@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from operator_evals.domain.production import ProductionSettings
+
 
 @dataclass(frozen=True, slots=True)
 class JudgeSettings:
@@ -55,6 +57,9 @@ class AgentSettings:
     on_pause: str | tuple[str, ...] = ""
     on_resume: str | tuple[str, ...] = ""
     timezone: str = ""
+
+    review_cases_after_days: int = 90
+    production: ProductionSettings = field(default_factory=ProductionSettings)
 
     @property
     def is_log(self) -> bool:

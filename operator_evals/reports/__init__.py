@@ -1,1 +1,1 @@
-"""Results laid out for people and programs: tabs, the terminal, JSON."""
+"""Results laid out for people and programs: the terminal, JSON and JUnit."""

@@ -1,0 +1,3 @@
+from operator_evals.cli.main import main
+
+main()

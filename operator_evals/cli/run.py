@@ -1,0 +1,56 @@
+from functools import partial
+from pathlib import Path
+
+import click
+
+from operator_evals.cli import common
+from operator_evals.domain.cases import Trials
+from operator_evals.domain.runs import Selection
+from operator_evals.reports.terminal import progress
+from operator_evals.workflows.run import RunOptions, run
+
+
+@click.command("run")
+@common.targets_argument
+@common.url_option
+@common.command_option
+@click.option("--tag", "tags", multiple=True, help="Only cases with this tag. May be repeated.")
+@click.option("--case", "ids", multiple=True, metavar="ID", help="Only this case. May be repeated.")
+@common.trials_option
+@common.concurrency_option
+@click.option("--continue", "carry_on", is_flag=True, help="Finish a run that was interrupted.")
+@common.junit_option
+@common.settings_option
+@common.json_option
+def command(
+    targets: tuple[str, ...],
+    url: str | None,
+    agent_command: str | None,
+    tags: tuple[str, ...],
+    ids: tuple[str, ...],
+    trials: Trials | None,
+    concurrency: int | None,
+    carry_on: bool,
+    junit: Path | None,
+    settings: Path | None,
+    as_json: bool,
+) -> None:
+    """Run the agent on each case, and write PASS or FAIL beside it.
+
+    A TARGET is an agent's name, or a sheet's path or link. With none, every agent is run.
+
+    \b
+    operator-evals run
+    operator-evals run cases.xlsx --url http://localhost:5678/webhook-test/promoter
+    operator-evals run cases.xlsx --command "python agent.py" --tag refunds
+    """
+    with common.opened(settings, as_json) as project:
+        project.reach(targets, url=url, command=agent_command)
+        options = RunOptions(Selection(tags, ids, trials), concurrency, carry_on)
+        work = partial(run, options=options, progress=progress())
+        outcomes = common.for_each(project, targets, work, as_json)
+        if junit:
+            from operator_evals.reports.junit import write_junit
+
+            write_junit(junit, outcomes)
+    common.end_with_runs(outcomes, as_json)

@@ -1,0 +1,184 @@
+"""One agent's events, runs and results."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from msgspec.json import Decoder, decode, encode
+
+from operator_evals.domain.events import Event, Scope
+from operator_evals.domain.runs import CaseResult, Selection
+from operator_evals.domain.verdicts import By, Result
+from operator_evals.review import is_judged, waiting
+from operator_evals.store.database import transaction
+
+T = TypeVar("T")
+_EVENT = Decoder(Event)
+_RESULT = Decoder(CaseResult)
+
+
+@dataclass(frozen=True, slots=True)
+class RunRecord:
+    """What is needed to carry a run on.
+
+    A run that another machine made has no evidence here; `copied_at` is the revision of it that
+    was read from the history tab.
+    """
+
+    id: str
+    scope: Scope
+    selection: Selection = Selection()
+    cost_usd: float | None = 0.0
+    finished: bool = False
+    copied_at: str = ""
+
+
+class Journal:
+    def __init__(self, db: sqlite3.Connection, key: int, book: str, name: str) -> None:
+        self._db = db
+        self._key = key
+        self.book = book
+        self.name = name
+
+    def _rows(self, query: str, *values: object) -> sqlite3.Cursor:
+        """Runs a statement whose first parameter is this agent."""
+        return self._db.execute(query, (self._key, *values))
+
+    def events(self) -> list[Event]:
+        rows = self._rows("SELECT body FROM events WHERE agent = ? ORDER BY id")
+        return [_EVENT.decode(body) for (body,) in rows]
+
+    def event(self, event_id: str) -> Event | None:
+        row = self._rows("SELECT body FROM events WHERE agent = ? AND id = ?", event_id).fetchone()
+        return _EVENT.decode(row[0]) if row else None
+
+    def unwritten(self) -> list[Event]:
+        """The events whose newest copy the sheet has yet to get."""
+        rows = self._rows("SELECT body FROM events WHERE agent = ? AND NOT written ORDER BY id")
+        return [_EVENT.decode(body) for (body,) in rows]
+
+    def save_event(self, event: Event, *, written: bool = False) -> None:
+        self._rows(
+            """INSERT INTO events VALUES (?1, ?2, ?3, ?3, ?4) ON CONFLICT DO UPDATE
+               SET written = ?3, ever_written = max(ever_written, ?3), body = ?4""",
+            event.id,
+            written,
+            encode(event),
+        )
+
+    def was_ever_written(self, event_id: str) -> bool:
+        query = "SELECT id FROM events WHERE agent = ? AND id = ? AND ever_written"
+        return bool(self._set(query, event_id))
+
+    def runs(self) -> list[RunRecord]:
+        rows = self._rows("SELECT body FROM runs WHERE agent = ? ORDER BY id")
+        return [decode(body, type=RunRecord) for (body,) in rows]
+
+    def save_run(self, run: RunRecord) -> None:
+        self._rows("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", run.id, encode(run))
+
+    def save_results(self, run: str, results: Iterable[tuple[int, CaseResult]]) -> None:
+        """Each result comes with its place in the run."""
+        with transaction(self._db):
+            for position, case in results:
+                row = (run, case.id, position, case.version, case.result, encode(case))
+                self._rows("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+                self._db.executemany(
+                    "INSERT OR REPLACE INTO asked VALUES (?, ?, ?, ?, ?, ?)",
+                    ((self._key, run, case.id, *asked) for asked in _asked(case)),
+                )
+
+    def replace_results(self, run: str, results: Iterable[CaseResult]) -> None:
+        with transaction(self._db):
+            for table in ("results", "asked"):
+                self._rows(f"DELETE FROM {table} WHERE agent = ? AND run = ?", run)
+            self.save_results(run, enumerate(results))
+
+    def results(self, run: str) -> list[CaseResult]:
+        query = "SELECT position, body FROM results WHERE agent = ? AND run = ?"
+        return [_RESULT.decode(body) for _, body in sorted(self._rows(query, run))]
+
+    def outcomes(self, run: str) -> dict[str, Result]:
+        """Each case's result alone, which is cheap to read."""
+        query = "SELECT case_id, result FROM results WHERE agent = ? AND run = ? ORDER BY position"
+        return {case_id: Result(result) for case_id, result in self._rows(query, run)}
+
+    def outputs_counted(self) -> set[tuple[str, str]]:
+        """The id and version of each logged output that has had its turn at the streak."""
+        runs = [run.id for run in self.events() if run.scope is Scope.LOG and not run.stopped]
+        return set(
+            self._rows(
+                """SELECT case_id, version FROM results WHERE agent = ? AND result != 'ERROR'
+                   AND run IN (SELECT value FROM json_each(?))""",
+                encode(runs).decode(),
+            )
+        )
+
+    def mark_latest(self, run: str, scope: Scope) -> None:
+        """Make this run's results the current ones, unless a later run has the same cases."""
+        gate = scope is Scope.GATE
+        self._rows(
+            """INSERT INTO latest SELECT agent, ?3, case_id, run FROM results
+               WHERE agent = ?1 AND run = ?2 ON CONFLICT DO UPDATE SET run = max(run, ?2)""",
+            run,
+            gate,
+        )
+        if scope in (Scope.ALL, Scope.GATE):
+            self._rows("DELETE FROM latest WHERE agent = ? AND gate = ? AND run < ?", gate, run)
+
+    def latest(self) -> Iterator[tuple[str, CaseResult]]:
+        """Each case's current result, with the id of its run."""
+        rows = self._rows(
+            """SELECT run, body FROM latest CROSS JOIN results USING (agent, run, case_id)
+               WHERE agent = ? AND NOT gate"""
+        )
+        return ((run, _RESULT.decode(body)) for run, body in rows)
+
+    def latest_ids(self) -> set[str]:
+        return self._set("SELECT case_id FROM latest WHERE agent = ? AND NOT gate")
+
+    def refs_asked(self, run: str) -> set[str]:
+        query = "SELECT ref FROM asked WHERE agent = ? AND run = ? AND state != 'closed'"
+        return self._set(query, run)
+
+    def runs_that_asked(self, refs: Collection[str]) -> set[str]:
+        query = "SELECT run FROM asked WHERE agent = ? AND ref IN (SELECT value FROM json_each(?))"
+        return self._set(query, encode(list(refs)).decode())
+
+    def open_refs(self) -> dict[str, bool]:
+        """The unanswered review rows of current results, and whether a result hangs on each."""
+        rows = self._rows(
+            """SELECT ref, max(state = 'waiting') FROM latest CROSS JOIN asked
+               USING (agent, run, case_id) WHERE agent = ? AND state != 'closed' GROUP BY ref"""
+        )
+        return {ref: bool(hangs) for ref, hangs in rows}
+
+    def overruled(self) -> dict[str, str]:
+        """What the judge had answered, for each ref that a person has since ticked."""
+        query = "SELECT ref, overruled FROM asked WHERE agent = ? AND overruled IS NOT NULL"
+        return dict(self._rows(query))
+
+    def unanswered_spot_checks(self) -> int:
+        return len(self._set("SELECT ref FROM asked WHERE agent = ? AND state = 'spot check'"))
+
+    def record(self, key: str, shape: type[T]) -> T | None:
+        """A single record that is kept for this agent, such as its last gate decision."""
+        row = self._rows("SELECT body FROM records WHERE agent = ? AND key = ?", key).fetchone()
+        return decode(row[0], type=shape) if row else None
+
+    def save_record(self, key: str, record: object) -> None:
+        self._rows("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", key, encode(record))
+
+    def _set(self, query: str, *values: object) -> set[Any]:
+        return {value for (value,) in self._rows(query, *values)}
+
+
+def _asked(case: CaseResult) -> Iterator[tuple[str, str, str | None]]:
+    asked = [verdict for trial in case.trials for verdict in trial.verdicts if verdict.asked]
+    hanging = waiting(case) if asked else set()
+    for verdict in asked:
+        settled = "spot check" if is_judged(verdict) else "closed"
+        own = verdict.overruled
+        overruled = own.answer if own and own.by is By.JUDGE else None
+        yield verdict.ref, "waiting" if verdict.ref in hanging else settled, overruled

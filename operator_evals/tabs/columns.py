@@ -1,0 +1,140 @@
+"""The four columns beside the cases."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from operator_evals.domain.placeholders import name_of
+from operator_evals.domain.runs import CaseResult
+from operator_evals.domain.text import fit
+from operator_evals.domain.verdicts import Result
+from operator_evals.domain.workbook import Column, EditTable, Grid, Look, Value
+from operator_evals.golden.locating import Located
+from operator_evals.tabs.layout import LONGEST_CELL, lines_needed
+from operator_evals.tabs.transcript import transcript
+
+COLUMNS = (
+    Column("Eval result", 13, Look.RESULT),
+    Column("Eval why", 44, Look.WRAPPED),
+    Column("Eval output", 60, Look.WRAPPED),
+    Column("Eval checked", 17, Look.TIME),
+)
+_TALLEST_ROW = 6
+_CHANGED = "This row has changed since it was run. "
+
+
+@dataclass(frozen=True, slots=True)
+class Beside:
+    """What stands beside one case. `output` is None where only another machine has it."""
+
+    result: str
+    why: str
+    output: str | None
+    checked: datetime | str
+    version: str = ""
+
+    @classmethod
+    def of(cls, case: CaseResult, checked: datetime) -> "Beside":
+        evidence = case.telling_trial.evidence
+        output = fit(transcript(evidence), LONGEST_CELL) if evidence.turns else None
+        return cls(str(case.result), fit(case.why, LONGEST_CELL), output, checked, case.version)
+
+    @property
+    def values(self) -> tuple[Value, ...]:
+        return self.result or None, self.why or None, self.output or None, self.checked or None
+
+
+_BLANK = Beside("", "", "", "")
+
+
+class ResultColumns:
+    """Brings the columns into line with the current results, however the rows have moved.
+
+    One is used for a whole write, and remembers what first stood beside each case. If someone
+    sorts the sheet between our reading and our writing, the next pass puts that back.
+    """
+
+    def __init__(self, suffix: str, results: Mapping[str, Beside], *, is_log: bool) -> None:
+        self._columns = [replace(column, header=column.header + suffix) for column in COLUMNS]
+        self._results = results
+        self._is_log = is_log
+        self._first_seen: dict[str, Beside] | None = None
+
+    def edits(self, tab: str, grid: Grid, found: Located) -> list[EditTable]:
+        place = self._place(found)
+
+        def shown(row: int) -> Beside:
+            result, why, output, checked = (grid.text(row, column) for column in place)
+            return Beside(result, why, output, checked)
+
+        agree = _alike
+        if self._first_seen is None:
+            self._first_seen = {case: shown(row) for case, row in found.rows.items()}
+            agree = _same
+        wanted = {
+            row: _BLANK
+            for row in range(found.header_row + 1, len(grid.rows))
+            if grid.text(row, place[0]) in Result.__members__
+        }
+        for case, row in found.rows.items():
+            wanted[row] = self._wanted(case, found.versions[case], self._first_seen.get(case))
+        changed = {row: new for row, new in sorted(wanted.items()) if not agree(shown(row), new)}
+        if not changed:
+            return []
+        return [
+            EditTable(
+                tab,
+                dict(zip(place, self._columns, strict=True)),
+                found.header_row,
+                {row: dict(zip(place, new.values, strict=True)) for row, new in changed.items()},
+                row_height={row: _height(new) for row, new in changed.items() if new.result},
+            )
+        ]
+
+    def _place(self, found: Located) -> list[int]:
+        existing = {name_of(header): column for header, column in found.ours.items()}
+        free = iter(range(found.free_column, found.free_column + len(self._columns)))
+        names = (name_of(column.header) for column in self._columns)
+        return [existing[name] if name in existing else next(free) for name in names]
+
+    def _wanted(self, case: str, version: str, first_seen: Beside | None) -> Beside:
+        before = first_seen or _BLANK
+        if (beside := self._results.get(case)) is None:
+            return before
+        if beside.version != version:
+            if self._is_log:
+                return _BLANK
+            beside = replace(beside, why=_CHANGED + beside.why)
+        if beside.output is not None:
+            return beside
+        return before if before.result == beside.result else replace(beside, output=before.output)
+
+
+def _same(shown: Beside, wanted: Beside) -> bool:
+    checked = str(wanted.checked).startswith(str(shown.checked))
+    return checked and shown.values[:3] == wanted.values[:3] and _alike(shown, wanted)
+
+
+def _alike(shown: Beside, wanted: Beside) -> bool:
+    """Enough to check a write: a sheet may show spaces, odd characters and dates its own way."""
+    return (
+        shown.result == wanted.result
+        and bool(shown.checked) == bool(wanted.checked)
+        and _begin_alike(shown.why, wanted.why)
+        and _begin_alike(shown.output or "", wanted.output or "")
+    )
+
+
+def _begin_alike(one: str, other: str) -> bool:
+    return one == other or _letters(one) == _letters(other)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text[:1000]))[:200]
+
+
+def _height(beside: Beside) -> int:
+    return max(
+        lines_needed(beside.why, COLUMNS[1].width, _TALLEST_ROW),
+        lines_needed(beside.output or "", COLUMNS[2].width, 4),
+    )

@@ -1,0 +1,119 @@
+"""Takes in what the sheet knows and this machine does not: other machines' runs, and ticks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from operator_evals.domain.cases import Case
+from operator_evals.domain.errors import Problem
+from operator_evals.domain.events import Event, Kind, Scope
+from operator_evals.domain.runs import CaseResult
+from operator_evals.domain.verdicts import Result
+from operator_evals.domain.workbook import Snapshot
+from operator_evals.pause import marks_of
+from operator_evals.review import ask, with_ticks
+from operator_evals.scoring import score, worst
+from operator_evals.store.journal import Journal, RunRecord
+from operator_evals.tabs import history
+from operator_evals.tabs.review import REVIEW, read_ticks
+from operator_evals.tabs.runs import RUNS
+from operator_evals.workflows.project import Book, Target
+
+
+def tabs_wanted(snapshot: Snapshot) -> dict[str, int | None]:
+    """What `take_in` reads, for the caller to fetch along with its own tabs."""
+    return RUNS.wanted(snapshot) | REVIEW.wanted(snapshot)
+
+
+def take_in(book: Book, snapshot: Snapshot) -> list[Problem]:
+    """Returns the ticks that could not be understood."""
+    store = book.project.store
+    with book.locked():
+        book.take_in_events(snapshot)
+        copy_runs_made_elsewhere(book, snapshot)
+        shown, problems = read_ticks(REVIEW.read(snapshot))
+        known = store.ticks(book.key)
+        news = {ref: tick for ref, tick in shown.items() if known.get(ref) != tick}
+        # A blank row that we had not seen changes no answer, but names a copied run's criterion.
+        answered = [ref for ref, tick in news.items() if tick.answer or ref in known]
+        ticks = known | news
+        with store.transaction():
+            store.save_ticks(book.key, news)
+            for journal in book.journals() if answered else ():
+                for run in journal.runs_that_asked(answered):
+                    _revise(journal, run, lambda case: ask(with_ticks(case, ticks)))
+    return problems
+
+
+def take_in_human_results(target: Target, cases: Sequence[Case]) -> None:
+    """A `Human result` typed beside an output that is already graded settles that output's run."""
+    now = {(case.id, case.version): case.human_result for case in cases}
+
+    def marked(case: CaseResult) -> CaseResult:
+        result = now.get((case.id, case.version), case.trials[0].human_result)
+        if result is case.trials[0].human_result:
+            return case
+        return ask(score(replace(case, trials=(replace(case.trials[0], human_result=result),))))
+
+    with target.book.locked(), target.project.store.transaction():
+        stale = {run for run, case in target.journal.latest() if marked(case) is not case}
+        # A regrade does not count, so the runs that first graded those outputs must follow too.
+        if stale:
+            stale |= {run.id for run in target.journal.runs() if run.scope is Scope.LOG}
+        for run in stale:
+            _revise(target.journal, run, marked)
+
+
+def totalled(run: Event, cases: Sequence[CaseResult]) -> Event:
+    results = [case.result for case in cases]
+    return replace(
+        run,
+        result=worst(results),
+        cases=len(results),
+        passed=results.count(Result.PASS),
+        failed=results.count(Result.FAIL),
+    )
+
+
+def _revise(journal: Journal, run: str, change: Callable[[CaseResult], CaseResult]) -> None:
+    before = journal.results(run)
+    after = [change(case) for case in before]
+    changed = [(at, case) for at, case in enumerate(after) if case != before[at]]
+    if not changed or not (event := journal.event(run)):
+        return
+    journal.save_results(run, changed)
+    if any(history.row_differs(before[at], case) for at, case in changed):
+        marks = "" if event.stopped else marks_of(event.scope, after, fresh=False)
+        journal.save_event(replace(totalled(event, after), marks=marks).stamped())
+
+
+def copy_runs_made_elsewhere(book: Book, snapshot: Snapshot) -> None:
+    """Read from the history tab the results of runs that this machine did not see."""
+    missing = {journal: _runs_to_copy(journal) for journal in book.journals()}
+    if not any(missing.values()):
+        return
+    table = history.HISTORY.read(snapshot)
+    rows = history.find_rows(table, {run.id for runs in missing.values() for run in runs})
+    with book.project.store.transaction():
+        for journal, runs in missing.items():
+            for run in runs:
+                scope = run.scope or Scope.ALL
+                journal.save_run(RunRecord(run.id, scope, finished=True, copied_at=run.revised))
+                cases = history.read_results(table, rows[run.id].values()) if table else []
+                # From part of a run's rows, a late tick could clear a streak that should stand.
+                if len(cases) == run.cases:
+                    journal.replace_results(run.id, cases)
+                    journal.mark_latest(run.id, scope)
+                elif scope is Scope.ALL:
+                    journal.mark_latest(run.id, scope)
+
+
+def _runs_to_copy(journal: Journal) -> list[Event]:
+    records = {run.id: run for run in journal.runs()}
+    ours_is_newer = {event.id for event in journal.unwritten()}
+    return [
+        event
+        for event in journal.events()
+        if event.kind is Kind.RUN
+        and event.id not in ours_is_newer
+        and (event.id not in records or records[event.id].copied_at not in ("", event.revised))
+    ]

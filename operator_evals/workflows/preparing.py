@@ -1,0 +1,150 @@
+"""Reads all that a run needs, and finds every problem before anything is spent."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from operator_evals.agents.connect import BUILT_IN, templates
+from operator_evals.domain.cases import Case, Status
+from operator_evals.domain.errors import OperatorError, Problem, UnreadableText, suggestion
+from operator_evals.domain.placeholders import names_in, value_of
+from operator_evals.domain.runs import Selection
+from operator_evals.domain.settings import JudgeSettings
+from operator_evals.domain.text import count, excerpt
+from operator_evals.domain.workbook import Grid
+from operator_evals.golden.reading import Source, read_golden_set
+from operator_evals.golden.sandbox_tabs import Stage, read_stage, tabs_wanted
+from operator_evals.settings import Settings, filled
+from operator_evals.sheets.opening import DELIMITED
+from operator_evals.shipped import shipped
+from operator_evals.workflows import intake
+from operator_evals.workflows.project import Target
+
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """A golden set that has been read. `cases` are of every status."""
+
+    tab: str
+    cases: Sequence[Case]
+    stage: Stage
+    problems: Sequence[Problem]
+
+    @property
+    def active(self) -> list[Case]:
+        return [case for case in self.cases if case.status is Status.ACTIVE]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [str(problem) for problem in self.problems if not problem.is_error]
+
+    @property
+    def errors(self) -> list[str]:
+        return [str(problem) for problem in self.problems if problem.is_error]
+
+    def raise_errors(self) -> None:
+        if errors := self.errors:
+            more = len(errors[_MOST_NAMED:])
+            rest = [f"… and {more:,} more. See them all with: operator-evals validate"] * bool(more)
+            raise OperatorError("\n".join([*errors[:_MOST_NAMED], *rest]))
+
+
+def prepare(target: Target) -> Prepared:
+    snapshot, agent = target.book.snapshot(), target.settings
+    source = Source(agent.tab, _checklist(target), agent.input, target.keeps_a_log)
+    also = intake.tabs_wanted(snapshot) | dict.fromkeys(tabs_wanted(snapshot.tabs))
+    golden = read_golden_set(snapshot, source, also)
+    stage = read_stage(snapshot)
+    prepared = Prepared(golden.tab, golden.cases, stage, ())
+    problems = [*golden.problems, *stage.problems]
+    if not source.is_log:
+        problems += (problem for case in prepared.active for problem in stage.problems_of(case))
+        problems += unfilled_placeholders(target, prepared.active)
+    return replace(prepared, problems=problems)
+
+
+def _checklist(target: Target) -> str | Grid:
+    name = target.settings.checklist
+    if not name.lower().endswith(DELIMITED):
+        return name
+    from operator_evals.sheets.delimited import read_delimited
+
+    return read_delimited(target.project.settings.path(name))
+
+
+def unfilled_placeholders(target: Target, cases: Sequence[Case]) -> Iterator[Problem]:
+    """In the agent's `body` or prompt file. An unknown name is told once, not once a case."""
+    agent = target.settings
+    prompt = agent.prompt and str(target.project.settings.path(agent.prompt))
+    texts = templates(replace(agent, prompt=prompt))
+    for name in sorted({name for text in texts for name in names_in(text)} - BUILT_IN):
+        for case in cases:
+            try:
+                value_of(name, case.variables)
+            except UnreadableText as error:
+                if name not in case.variables:
+                    yield Problem(target.settings.prompt or f"{target.name}, body", str(error))
+                    break
+                yield Problem(case.place, str(error))
+
+
+def vanished(target: Target, prepared: Prepared) -> list[str]:
+    """A warning about cases that were run last time and are no longer in the sheet."""
+    gone = sorted(target.journal.latest_ids() - {case.id for case in prepared.cases})
+    if not gone or target.keeps_a_log or prepared.errors:
+        return []
+    names = ", ".join(f'"{excerpt(case, 40)}"' for case in gone[:5]) + ", …" * (len(gone) > 5)
+    return [
+        f"{count(len(gone), 'case')} of the last run vanished from {prepared.tab}: {names}. "
+        "To drop a case, set its Status to retired and keep its row."
+    ]
+
+
+def select(prepared: Prepared, selection: Selection) -> list[Case]:
+    """The active cases that fit the filters. A draft runs only when it is asked for by ID."""
+    ids = {case.id: case for case in prepared.cases}
+    for case_id in selection.ids:
+        if case_id not in ids:
+            raise OperatorError(f'No case has the ID "{case_id}".{suggestion(case_id, ids)}')
+    tags = {tag.casefold() for case in prepared.cases for tag in case.tags}
+    for tag in selection.tags:
+        if tag.casefold() not in tags:
+            raise OperatorError(f'No case has the tag "{tag}".{suggestion(tag, tags)}')
+    wanted = {tag.casefold() for tag in selection.tags}
+    cases = [
+        case
+        for case in prepared.cases
+        if case.id in selection.ids
+        or (
+            case.status is Status.ACTIVE
+            and (not selection.is_filtered or wanted.intersection(map(str.casefold, case.tags)))
+        )
+    ]
+    if not cases:
+        raise OperatorError(f"There is no active case to run in {prepared.tab}.")
+    return cases
+
+
+def judge_settings(settings: Settings, concurrency: int | None = None) -> JudgeSettings:
+    judge = settings.judge
+    return replace(
+        judge, base_url=filled(judge.base_url), concurrency=concurrency or judge.concurrency
+    )
+
+
+def judge_instructions(target: Target) -> str:
+    own = target.settings.judge_prompt
+    return read_instructions(
+        target.project.settings.path(own) if own else shipped("judges/default.md")
+    )
+
+
+def read_instructions(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise OperatorError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise OperatorError(f"The judge prompt {path} cannot be read: {error.strerror}.") from None

@@ -1,0 +1,145 @@
+"""The main job: run an agent's cases, settle its streak, and write the sheet."""
+
+from dataclasses import dataclass, replace
+
+from operator_evals.domain.cases import Case, Trials
+from operator_evals.domain.errors import OperatorError
+from operator_evals.domain.events import Scope
+from operator_evals.domain.outcome import Outcome, Progress, Run
+from operator_evals.domain.runs import Selection
+from operator_evals.store.journal import RunRecord
+from operator_evals.workflows.intake import take_in, take_in_human_results
+from operator_evals.workflows.pausing import enforce, settle
+from operator_evals.workflows.preparing import Prepared, prepare, select, vanished
+from operator_evals.workflows.project import Target
+from operator_evals.workflows.running import Running
+from operator_evals.workflows.trials import Job
+
+
+@dataclass(frozen=True, slots=True)
+class RunOptions:
+    selection: Selection = Selection()
+    concurrency: int | None = None
+    carry_on: bool = False
+
+
+def run(target: Target, outcome: Outcome, options: RunOptions, progress: Progress) -> None:
+    prepared = get_ready(target, outcome)
+    interrupted = _interrupted(target)
+    if options.carry_on and not interrupted:
+        _report_last_run(target, outcome)
+        return
+    if options.carry_on and interrupted:
+        record = interrupted
+    else:
+        record = _new_record(target, options.selection)
+        if interrupted and not target.journal.event(interrupted.id):
+            outcome.notes.append("An earlier run was interrupted. This one starts afresh.")
+    jobs = jobs_for(target, prepared, record)
+    if options.carry_on:
+        _restore(target, record, jobs)
+    if jobs:
+        running = Running(target, prepared, record, jobs, concurrency=options.concurrency)
+        finish(outcome, running.carry_out(progress))
+    else:
+        outcome.notes.append("No output is new or changed, so there was nothing to grade.")
+    settle(target, outcome)
+
+
+def get_ready(target: Target, outcome: Outcome) -> Prepared:
+    """Read the sheet and take in its ticks. Raises unless cases can be run and written back."""
+    prepared = prepare(target)
+    outcome.warnings += map(str, take_in(target.book, target.book.snapshot()))
+    if target.keeps_a_log and not prepared.errors:
+        take_in_human_results(target, prepared.cases)
+    # Ticks may have completed a streak, and this run must not get the chance to hide that.
+    enforce(target, outcome, retry=False)
+    outcome.warnings += [*prepared.warnings, *vanished(target, prepared)]
+    prepared.raise_errors()
+    target.book.workbook.check_writable(prepared.tab)
+    target.book.forget_snapshot()
+    return prepared
+
+
+def finish(outcome: Outcome, done: Run) -> None:
+    outcome.runs.append(done)
+    if done.event.stopped:
+        outcome.errors.append(f"{done.event.note} To finish it: operator-evals run --continue")
+
+
+def _new_record(target: Target, selection: Selection) -> RunRecord:
+    whole = Scope.LOG if target.settings.is_log else Scope.ALL
+    return RunRecord(target.next_stamp(), Scope.SOME if selection.is_filtered else whole, selection)
+
+
+def _interrupted(target: Target) -> RunRecord | None:
+    """The agent's last run, if it is unfinished and no process is working on it."""
+    from filelock import Timeout
+
+    runs = [run for run in target.journal.runs() if run.scope not in (Scope.GATE, Scope.REGRADE)]
+    if not runs or runs[-1].finished:
+        return None
+    try:
+        with target.project.lock("run", target.book.key, target.name, runs[-1].id).acquire(0):
+            return runs[-1]
+    except Timeout:
+        return None
+
+
+def _report_last_run(target: Target, outcome: Outcome) -> None:
+    records = target.journal.runs()
+    last = target.standing().last_run
+    if records and not records[-1].finished and (not last or records[-1].id > last.id):
+        raise OperatorError(f"{target.name} is being run by another process. Wait for it to end.")
+    if not last:
+        raise OperatorError(f"{target.name} has no run to continue. Run it without --continue.")
+    outcome.notes.append("The last run had finished, so no agent was called.")
+    outcome.runs.append(Run(last, target.journal.results(last.id)))
+    settle(target, outcome)
+
+
+def jobs_for(target: Target, prepared: Prepared, record: RunRecord) -> list[Job]:
+    cases = select(prepared, record.selection)
+    if target.settings.is_log:
+        return _log_jobs(target, cases, record)
+    return [
+        Job.live(position, case, prepared.stage.cast(case), _trials(case, record.selection.trials))
+        for position, case in enumerate(cases)
+    ]
+
+
+def _trials(case: Case, override: Trials | None) -> Trials:
+    """A bare number of trials keeps the share of them that the case must pass."""
+    if override is None:
+        return case.trials
+    if override.needed < override.total:
+        return override
+    return Trials(-(-case.trials.needed * override.total // case.trials.total), override.total)
+
+
+def _log_jobs(target: Target, cases: list[Case], record: RunRecord) -> list[Job]:
+    """New and changed outputs, and those that could not be evaluated last time."""
+    if not any(case.logged for case in cases):
+        raise OperatorError(
+            f"{target.name} has nothing to grade. Say how to reach the agent, with --url, "
+            "--command or the settings, or paste its replies into a column named Output."
+        )
+    graded = target.journal.outputs_counted()
+    fresh = [
+        (case, case.logged)
+        for case in cases
+        if case.logged and (record.scope is Scope.SOME or (case.id, case.version) not in graded)
+    ]
+    return [Job.logged(position, *pair) for position, pair in enumerate(fresh)]
+
+
+def _restore(target: Target, record: RunRecord, jobs: list[Job]) -> None:
+    """Put back what was done before the interruption, where the case is still the same."""
+    saved = {case.id: case for case in target.journal.results(record.id)}
+    for job in jobs:
+        before = saved.get(job.case.id)
+        if before and before.version == job.case.version and len(before.trials) == len(job.trials):
+            job.trials = [
+                trial if trial.graded or trial.evidence.turns else replace(trial, error="")
+                for trial in before.trials
+            ]

@@ -1,0 +1,162 @@
+"""One run of one agent, from its first call to its event. Gates and regrades are runs too."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from operator_evals.claude.client import Claude, has_key
+from operator_evals.domain.cases import Case
+from operator_evals.domain.errors import RunStopped
+from operator_evals.domain.events import STOPPED, Event, Kind, Scope
+from operator_evals.domain.evidence import Usage
+from operator_evals.domain.outcome import Progress, Run
+from operator_evals.domain.runs import CaseResult
+from operator_evals.domain.text import fingerprint
+from operator_evals.pause import marks_of
+from operator_evals.review import ask, spot_checks, with_ticks
+from operator_evals.settings import KINDS
+from operator_evals.simulation.conversation import needs_model
+from operator_evals.store.journal import RunRecord
+from operator_evals.workflows.calling import Caller
+from operator_evals.workflows.grading import Grading
+from operator_evals.workflows.intake import totalled
+from operator_evals.workflows.preparing import Prepared, judge_settings
+from operator_evals.workflows.project import Target
+from operator_evals.workflows.trials import Evaluation, Job
+
+
+class Running:
+    """Making one checks the settings and spends nothing."""
+
+    def __init__(
+        self,
+        target: Target,
+        prepared: Prepared,
+        record: RunRecord,
+        jobs: Sequence[Job],
+        *,
+        concurrency: int | None = None,
+        reuse_answers: bool = False,
+    ) -> None:
+        if concurrency:
+            target = replace(target, settings=replace(target.settings, concurrency=concurrency))
+        self._target = target
+        self._tab = prepared.tab
+        self._record = record
+        self._jobs = jobs
+        self._judge = judge_settings(target.project.settings, concurrency)
+        self._claude = Claude(self._judge) if has_key(self._judge) else None
+        model = self._claude.model() if self._claude else None
+        self._grading = Grading(target, model, reuse=reuse_answers)
+        is_live = record.scope not in (Scope.LOG, Scope.REGRADE) and not target.settings.is_log
+        self._caller = Caller(target, prepared.stage, self._claude) if is_live else None
+
+    def carry_out(self, progress: Progress) -> Run:
+        """Ends with the run's event in the store. The sheet is the caller's to write."""
+        target, record = self._target, self._record
+        # The lock tells `run --continue` that this run is alive, not interrupted.
+        with target.project.lock("run", target.book.key, target.name, record.id):
+            target.journal.save_run(record)
+            progress.start(target.name, sum(not job.is_done for job in self._jobs))
+            try:
+                results, stop = asyncio.run(self._evaluate(progress))
+            finally:
+                progress.stop()
+            with target.book.locked(), target.project.store.transaction():
+                return self._conclude(results, stop)
+
+    async def _evaluate(self, progress: Progress) -> tuple[list[CaseResult], RunStopped | None]:
+        journal, store = self._target.journal, self._target.project.store
+
+        def save(job: Job) -> None:
+            result = job.result()
+            with store.transaction():
+                journal.save_results(self._record.id, [(job.position, result)])
+                journal.save_run(replace(self._record, cost_usd=self._cost))
+            if job.is_done:
+                progress.advance(result)
+
+        async with AsyncExitStack() as opened:
+            opened.push_async_callback(self._grading.close)
+            if self._claude:
+                opened.push_async_callback(self._claude.close)
+                if self._uses_claude:
+                    self._claude.warm_up()
+            if self._caller:
+                await opened.enter_async_context(self._caller)
+            evaluation = Evaluation(self._jobs, self._grading, save)
+            try:
+                await evaluation.carry_out(self._caller)
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from None
+            return await evaluation.results(), evaluation.stopped
+
+    @property
+    def _uses_claude(self) -> bool:
+        cases = [job.case for job in self._jobs]
+        criteria = [
+            c for case in cases for each in case.criteria for c in (each, each.applies_when)
+        ]
+        return (
+            any(criterion and not criterion.check for criterion in criteria)
+            or bool(self._target.settings.prompt)
+            or any(map(needs_model, cases))
+        )
+
+    @property
+    def _cost(self) -> float | None:
+        spent = self._claude.spent if self._claude else Usage()
+        return (Usage(cost_usd=self._record.cost_usd) + spent).cost_usd
+
+    def _conclude(self, scored: list[CaseResult], stop: RunStopped | None) -> Run:
+        target, record, journal = self._target, self._record, self._target.journal
+        ticks = target.project.store.ticks(target.book.key)
+        results = [with_ticks(case, ticks) for case in scored]
+        sample = spot_checks(results, journal.unanswered_spot_checks())
+        results = [ask(case, sample) for case in results]
+        is_backlog = record.scope is Scope.LOG and not journal.outputs_counted()
+        event = replace(
+            totalled(journal.event(record.id) or Event(record.id, Kind.RUN, target.name), results),
+            tab=self._tab,
+            scope=record.scope,
+            marks="" if stop else marks_of(record.scope, results, fresh=not is_backlog),
+            pause_after=target.settings.pause_after,
+            note=self._grading.secrets.mask(f"{STOPPED} {stop}" if stop else _filters(record)),
+            cost_usd=self._cost,
+        )
+        event = self._with_versions(event).stamped()
+        journal.replace_results(record.id, results)
+        journal.mark_latest(record.id, record.scope)
+        journal.save_run(replace(record, cost_usd=self._cost, finished=not stop))
+        journal.save_event(event)
+        return Run(event, results)
+
+    def _with_versions(self, event: Event) -> Event:
+        """Short fingerprints that tell whether two runs differ in judge, agent or cases."""
+        settings = self._target.settings
+        judged = self._claude is not None and self._uses_claude
+        agent = [json.dumps(getattr(settings, key)) for key in (*KINDS, "body", "model")]
+        if settings.prompt:
+            path: Path = self._target.project.settings.path(settings.prompt)
+            agent.append(path.read_text(encoding="utf-8", errors="replace"))
+        return replace(
+            event,
+            judge_model=self._judge.model if judged else "",
+            judge_version=fingerprint(self._grading.instructions) if judged else "",
+            agent_version=fingerprint(*agent) if self._caller else "",
+            cases_version=fingerprint(*sorted(_all_of(job.case) for job in self._jobs)),
+        )
+
+
+def _all_of(case: Case) -> str:
+    questions = (criterion.question for criterion in case.criteria)
+    return fingerprint(case.id, case.version, case.expected, *questions)
+
+
+def _filters(record: RunRecord) -> str:
+    selection = record.selection
+    named = [*(f"tag {tag}" for tag in selection.tags), *(f"case {id}" for id in selection.ids)]
+    return f"Only {', '.join(named[:20])}." if named else ""

@@ -1,0 +1,29 @@
+"""Take in reviewers' ticks, and write whatever is still waiting."""
+
+from operator_evals.domain.events import Kind, Scope
+from operator_evals.domain.outcome import Outcome, Run
+from operator_evals.workflows.intake import tabs_wanted, take_in, take_in_human_results
+from operator_evals.workflows.pausing import settle
+from operator_evals.workflows.preparing import prepare
+from operator_evals.workflows.project import Target
+
+
+def sync(target: Target, outcome: Outcome) -> None:
+    """Reports the runs that changed or were waiting, and always the latest."""
+    book, journal = target.book, target.journal
+    snapshot = book.snapshot()
+    snapshot.prefetch(tabs_wanted(snapshot))
+    # A tick that cannot be read leaves its case waiting, so it must not go unnoticed.
+    outcome.warnings += map(str, take_in(book, snapshot))
+    if target.keeps_a_log and target.standing().last_run:
+        prepared = prepare(target)
+        outcome.errors += prepared.errors
+        if not prepared.errors:
+            take_in_human_results(target, prepared.cases)
+    touched = {event.id for event in journal.unwritten()}
+    settle(target, outcome)
+    runs = [e for e in journal.events() if e.kind is Kind.RUN and e.scope is not Scope.GATE]
+    reported = [run for run in runs if run.id in touched or run is runs[-1]]
+    outcome.runs += (Run(run, journal.results(run.id)) for run in reported)
+    if not touched:
+        outcome.notes.append("No result was waiting, and no tick changed one.")

@@ -1,0 +1,177 @@
+"""Brings the sheet up to date with the local store."""
+
+from collections.abc import Sequence
+
+from operator_evals.domain.events import Event, Kind, wall_clock
+from operator_evals.domain.workbook import Edit, Snapshot
+from operator_evals.golden.locating import locate
+from operator_evals.golden.source import Source
+from operator_evals.golden.tables import find_tab
+from operator_evals.pause import standing
+from operator_evals.store.journal import Journal
+from operator_evals.tabs import history, review, runs, summary
+from operator_evals.tabs.columns import Beside, ResultColumns
+from operator_evals.tabs.layout import Row
+from operator_evals.workflows import gate_tab, monday_tab, production_tab
+from operator_evals.workflows.intake import copy_runs_made_elsewhere
+from operator_evals.workflows.overview import summaries
+from operator_evals.workflows.project import Target
+
+
+def write_back(target: Target) -> list[str]:
+    """Write whatever the workbook lacks. Returns warnings; raises `WorkbookError`."""
+    book = target.book
+    book.forget_snapshot()
+    with book.locked():
+        plan = _Plan(target)
+        book.workbook.update(plan)
+        with target.project.store.transaction():
+            for journal, event in plan.written:
+                if journal.event(event.id) == event:
+                    journal.save_event(event, written=True)
+    return plan.warnings
+
+
+class _Plan:
+    """The edits that a snapshot still needs. A remote sheet is planned again after each write."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._book = target.book
+        self._columns: ResultColumns | None = None
+        self._versions: dict[str, str] = {}
+        self._events_seen: set[str] = set()
+        self._history_rows_changed: set[int] = set()
+        self._runs_revised: set[str] = set()
+        self.written: list[tuple[Journal, Event]] = []
+        self.warnings: list[str] = []
+
+    def __call__(self, snapshot: Snapshot) -> Sequence[Edit]:
+        last_run = self._target.standing().last_run
+        cases_tab = find_tab(snapshot.tabs, last_run.tab) if last_run else None
+        whole_tabs = [cases_tab, find_tab(snapshot.tabs, summary.SUMMARY)]
+        snapshot.prefetch(
+            dict.fromkeys(filter(None, whole_tabs))
+            | runs.RUNS.wanted(snapshot)
+            | review.REVIEW.wanted(snapshot)
+            | gate_tab.wanted(snapshot)
+            | monday_tab.wanted(snapshot)
+            | production_tab.wanted(snapshot)
+            | history.HISTORY.wanted(snapshot, whole=bool(self._runs_revised))
+        )
+        in_sheet = self._book.take_in_events(snapshot)
+        copy_runs_made_elsewhere(self._book, snapshot)
+        self.written = [
+            (journal, event)
+            for journal in self._book.journals()
+            for event in self._lacking(journal, in_sheet)
+        ]
+        self._events_seen |= in_sheet.keys()
+        self.warnings = []
+        return [
+            *self._beside_cases(snapshot, cases_tab, last_run),
+            *summary.edits(snapshot, summaries(self._book)),
+            *gate_tab.edits(self._target, snapshot),
+            *self._review(snapshot),
+            *monday_tab.edits(self._target, snapshot),
+            *production_tab.edits(self._target, snapshot),
+            *self._events(snapshot, in_sheet),
+            *self._history(snapshot, in_sheet),
+        ]
+
+    def _lacking(self, journal: Journal, in_sheet: dict[str, runs.EventRow]) -> list[Event]:
+        """New and changed events, and those that were lost although the pause rests on them."""
+        events = journal.events()
+        now = standing(events)
+        vital = {event.id for event in (now.switch, *now.failures) if event} | self._events_seen
+        wanted = {event.id for event in journal.unwritten()} | (vital - in_sheet.keys())
+        return [event for event in events if event.id in wanted]
+
+    def _beside_cases(self, snapshot: Snapshot, tab: str | None, last: Event | None) -> list[Edit]:
+        if not last:
+            return []
+        target = self._target
+        if self._columns is None:
+            zone = self._book.zone(target.name)
+            latest = target.journal.latest()
+            results = {case.id: Beside.of(case, wall_clock(run, zone)) for run, case in latest}
+            self._versions = {case: beside.version for case, beside in results.items()}
+            self._columns = ResultColumns(_suffix(target), results, is_log=target.keeps_a_log)
+        if not tab:
+            self.warnings.append(
+                f'{snapshot.book} no longer has the tab "{last.tab}", so the results are only in '
+                "Eval history. The next run writes them beside the cases."
+            )
+            return []
+        grid = snapshot.grid(tab)
+        source = Source(input=target.settings.input, is_log=target.keeps_a_log)
+        return [*self._columns.edits(tab, grid, locate(grid, source, self._versions))]
+
+    def _review(self, snapshot: Snapshot) -> list[Edit]:
+        table = review.REVIEW.read(snapshot)
+        shown = review.refs_in(table)
+        ticks = self._book.project.store.ticks(self._book.key)
+        statuses = {ref: "done" for ref, tick in ticks.items() if tick.answer}
+        judge_said: dict[str, str] = {}
+        asked: list[Row] = []
+        for journal in self._book.journals():
+            open_refs = journal.open_refs().keys()
+            statuses |= dict.fromkeys(open_refs, "OPEN")
+            judge_said |= journal.overruled()
+            # An open row that was deleted comes back, or its case would wait for ever.
+            missing = open_refs - shown
+            for event in journal.unwritten():
+                missing |= journal.refs_asked(event.id) - shown
+            for run in sorted(journal.runs_that_asked(missing)):
+                zone = self._book.zone(journal.name)
+                rows = review.rows_of(journal.name, run, journal.results(run), zone)
+                asked += (row for row in rows if row["ref"] in missing)
+        return [*review.edits(table, asked, statuses, judge_said)]
+
+    def _events(self, snapshot: Snapshot, in_sheet: dict[str, runs.EventRow]) -> list[Edit]:
+        rows = {
+            event.id: runs.row_of(event, self._book.zone(of.name)) for of, event in self.written
+        }
+        update = {in_sheet[id].row: row for id, row in rows.items() if id in in_sheet}
+        append = [row for id, row in sorted(rows.items()) if id not in in_sheet]
+        return [*runs.RUNS.edit(runs.RUNS.read(snapshot), update, append)]
+
+    def _history(self, snapshot: Snapshot, in_sheet: dict[str, runs.EventRow]) -> list[Edit]:
+        """A run's rows go in with its event, so the long tab is only read to revise a run."""
+        lacking = {event.id: (of, event) for of, event in self.written if event.kind is Kind.RUN}
+        self._runs_revised |= {
+            run for run, (of, _) in lacking.items() if run in in_sheet or of.was_ever_written(run)
+        }
+        if not lacking and not self._runs_revised:
+            return []
+        table = history.HISTORY.read(snapshot, whole=bool(self._runs_revised))
+        if table:
+            # If the tab was sorted as we wrote, our changes landed on other runs' rows.
+            self._runs_revised |= {table.text(row, "run") for row in self._history_rows_changed}
+        for journal in self._book.journals() if self._runs_revised else ():
+            revised = (event for event in journal.events() if event.id in self._runs_revised)
+            lacking |= {event.id: (journal, event) for event in revised}
+        existing = history.find_rows(table if self._runs_revised else None, lacking)
+        update: dict[int, Row] = {}
+        append: list[Row] = []
+        for run, (journal, event) in sorted(lacking.items()):
+            for row in history.rows_of(event, journal.results(run), self._book.zone(journal.name)):
+                if (at := existing[run].get(str(row["case"]))) is None:
+                    append.append(row)
+                elif table and table.text(at, "scorecard") != row["scorecard"]:
+                    update[at] = {key: row[key] for key in history.REVISABLE}
+        self._history_rows_changed |= update.keys()
+        return [*history.HISTORY.edit(table, update, append)]
+
+
+def _suffix(target: Target) -> str:
+    """Of agents that share a tab, the first in the settings has the plain column names."""
+    agents = target.project.settings.agents
+
+    def tab_of(name: str) -> tuple[str, str]:
+        agent = agents[name]
+        return agent.tab.casefold() or "cases", agent.sheet.partition("gid=")[2]
+
+    sharing = [name for name in target.book.configured_agents() if target.name in agents]
+    first = next((name for name in sharing if tab_of(name) == tab_of(target.name)), target.name)
+    return "" if first == target.name else f" ({target.name})"
