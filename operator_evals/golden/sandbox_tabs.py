@@ -166,8 +166,11 @@ class _Reader:
         try:
             return None if table.fault(row, key) else read(table.text(row, key))
         except UnreadableText as error:
-            self.problems.append(Problem(table.place(row, key), str(error)))
-            return None
+            text = str(error)
+        except RecursionError:
+            text = "brackets are nested too deeply here. Write something flatter."
+        self.problems.append(Problem(table.place(row, key), text))
+        return None
 
 
 def _world(table: Table, reader: _Reader) -> World | None:

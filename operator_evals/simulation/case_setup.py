@@ -21,6 +21,7 @@ TIMED_OUT = "The request timed out. It is not known whether it was carried out."
 _VERB = r"\s(?:fails|times\s+out|returns|also\s+says)\b"
 _TOOL = re.compile(r"([\w-]+)(?:\s+(?:with|when)\s+(.+))?", re.I | re.S)
 _SEPARATOR = rf"\n|(?:[;,]|\sand\s)(?:{ANOTHER_CHANGE}|(?=\s*[\w-]+(?:\swith\s[^;\n]*)?{_VERB}))"
+_PROVISO = r"\s(?:when|if|for)\s+\w+\s*[<>=!]"
 _ONCE = r"(?:only\s+)?once"
 # At the end of a message it needs a comma, brackets or a closing quote: "try once" is a message.
 _ONCE_AFTER = re.compile(
@@ -113,7 +114,7 @@ def _read_fault(line: str, tools: Mapping[str, PretendTool], names: Names) -> Fa
     rest, once_after = _ONCE_AFTER.subn("", rest)
     when = _read_arguments(found[2], tools[name], names) if found[2] else ALWAYS
     fault = Fault(name, when, once=bool(once_before or once_after))
-    return _with_effect(fault, verb.split()[0].lower(), rest.strip().removeprefix(":").strip())
+    return _with_effect(fault, verb.split()[0].lower(), rest.strip())
 
 
 def _read_arguments(text: str, tool: PretendTool, names: Names) -> Condition:
@@ -128,34 +129,40 @@ def _read_arguments(text: str, tool: PretendTool, names: Names) -> Condition:
 
 
 def _with_effect(fault: Fault, verb: str, rest: str) -> Fault:
-    if verb == "fails":
-        if re.match(r"(?:twice|\w+ times|when|if|after|for)\b", rest, re.I):
-            raise UnreadableText(
-                f'"fails {excerpt(rest)}" is not understood. Write "{fault.tool} fails once" for '
-                f'each failure, or "{fault.tool} with ARGUMENT = VALUE fails". '
-                "A message goes in quotes."
-            )
-        message = "" if rest == "." else re.sub(r"^with\s+", "", rest)
-        return replace(fault, returns=read_fixed_returns(f"error: {message}"))
     if verb == "times":
-        rest = rest.strip(" ,.")
-        through = _WENT_THROUGH.fullmatch(rest)
-        if rest and not through:
-            raise UnreadableText(
-                f'"times out {excerpt(rest)}" is not understood. Write "times out", '
-                '"times out once" or "times out but succeeds".'
-            )
-        return replace(
-            fault,
-            once=fault.once or bool(through and through[1]),
-            returns=Returns(Fixed(TIMED_OUT).get, failed=True),
-            goes_through=bool(through),
+        return _timing_out(fault, rest.strip(" ,."))
+    words = re.sub(r"^(?::|with\s)", "", rest, flags=re.I).strip()
+    is_quoted = unquoted(words) is not None
+    # A remark such as "twice" or "when amount > 50" must not be swallowed as part of a message.
+    unmarked = verb == "fails" and words == rest and rest not in ("", ".")
+    if not is_quoted and (unmarked or words.startswith(('"', "“")) or cut(words, _PROVISO)[1]):
+        raise UnreadableText(
+            f'"{excerpt(rest)}" is not understood. Put a message in quotes, and a condition '
+            f'after the tool\'s name, as in: {fault.tool} with amount > 50 fails once: "busy".'
         )
-    if not rest:
+    if verb == "fails":
+        message = "" if words == "." else words
+        return replace(fault, returns=read_fixed_returns(f"error: {message}"))
+    if not words:
         raise UnreadableText(f"this does not say what {fault.tool} gives back. Add it, in quotes.")
     if verb == "returns":
-        return replace(fault, returns=read_fixed_returns(rest))
-    return replace(fault, planted=unquoted(rest) or rest)
+        return replace(fault, returns=read_fixed_returns(words))
+    return replace(fault, planted=unquoted(words) or words)
+
+
+def _timing_out(fault: Fault, rest: str) -> Fault:
+    through = _WENT_THROUGH.fullmatch(rest)
+    if rest and not through:
+        raise UnreadableText(
+            f'"times out {excerpt(rest)}" is not understood. Write "times out", '
+            '"times out once" or "times out but succeeds".'
+        )
+    return replace(
+        fault,
+        once=fault.once or bool(through and through[1]),
+        returns=Returns(Fixed(TIMED_OUT).get, failed=True),
+        goes_through=bool(through),
+    )
 
 
 def with_planted(result: Any, text: str) -> Any:

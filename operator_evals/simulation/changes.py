@@ -121,6 +121,31 @@ def with_new_tables(cells: list[str], names: Names) -> Names:
     )
 
 
+def with_blanks_as_false(changes: Sequence[Change], names: Names) -> Names:
+    """People leave a yes/no cell blank for no, and `Leaves … = false` must hold of it."""
+    yes_no = {
+        table: {
+            name: False
+            for record in records.values()
+            for name, value in record.items()
+            if isinstance(value, bool)
+        }
+        for table, records in names.state.items()
+    }
+    for change in changes:
+        match change:
+            case SetField(Lookup(table, _, name), "=", Fixed(bool())):
+                yes_no[table][name] = False
+    state = {
+        table: {
+            key: {**record, **{name: False for name in yes_no[table] if name not in record}}
+            for key, record in records.items()
+        }
+        for table, records in names.state.items()
+    }
+    return replace(names, state=state, yes_no={table: tuple(yes_no[table]) for table in yes_no})
+
+
 def _lines(text: str) -> list[str]:
     return split(text, rf"[\n;]|(?:,|\sand\s){ANOTHER_CHANGE}")
 
@@ -141,6 +166,8 @@ def _assignments(text: str) -> Iterator[tuple[str, str]]:
 def _read_addition(found: re.Match[str], fields: list[tuple[str, str]], names: Names) -> AddRecord:
     table = names.table(found[1].strip())
     values = {names.field_of(table, name): read_operand(text, names) for name, text in fields}
+    for name in names.yes_no.get(table, ()):
+        values.setdefault(name, Fixed(False))
     key = values.pop(ID, None)
     if found[2]:
         key = read_operand(found[2].strip(), names)

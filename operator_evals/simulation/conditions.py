@@ -58,10 +58,12 @@ class Presence:
 
     def holds(self, scope: Scope) -> bool:
         try:
-            present = self.subject.get(scope) not in (None, "")
+            value = self.subject.get(scope)
         except NoRecord:
-            present = False
-        return present == self.wanted
+            value = None
+        # A blank cell of a yes/no field is held as false.
+        is_blank = value in (None, "") or (value is False and isinstance(self.subject, Lookup))
+        return is_blank != self.wanted
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,11 +48,13 @@ class Names:
     """What a cell may mention. Each lookup gives the name's own spelling, or says what is wrong.
 
     `fields` are by table, and `arguments` give each argument's JSON type, which may be empty.
+    `yes_no` are each table's fields in which a blank means false.
     """
 
     state: State
     fields: Mapping[str, tuple[str, ...]]
     arguments: Mapping[str, str] = field(default_factory=dict)
+    yes_no: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def table(self, word: str) -> str:
         if table := spelling(word, self.state):

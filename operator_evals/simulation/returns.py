@@ -19,9 +19,10 @@ Template = Callable[[Scope], Any]
 
 DONE = "done"
 FAILED = "The tool failed."
-_ERROR = re.compile(r"(?:errore?|erreur)\s*(?::|$)", re.I)
+_ERROR = re.compile(r"(?:(?:an )?error|errore|erreur)\s*(?::|$)", re.I)
 _LOOKS_LIKE_JSON = re.compile(r"""\[?\s*\{\s*["“'‘]""")
 _STRING_OR_PLACEHOLDER = re.compile(rf'"(?:[^"\\]|\\.)*"|{PLACEHOLDER.pattern}')
+_UNBRACED = re.compile(r"\b(\w+)\[\w+\](?:\.\w+)?|\{(\w+)\}")
 # Marks a placeholder that stood outside quotes in JSON, and so keeps its value's type.
 _WHOLE_VALUE = "\0"
 
@@ -80,6 +81,10 @@ def _template(value: Any, names: Names) -> Template:
     if value.startswith(_WHOLE_VALUE):
         return _placeholder(value[1:], names)
     pieces = PLACEHOLDER.split(value)
+    for found in _UNBRACED.finditer(" ".join(pieces[::2])):
+        if spelling(found[1] or found[2], (*names.state, *names.arguments)):
+            meant = found[0].strip("{}")
+            raise UnreadableText(f"{found[0]} would be sent as it stands. Write {{{{{meant}}}}}.")
     if any("{{" in words for words in pieces[::2]):
         raise UnreadableText(f'"{excerpt(value)}" opens {{{{ and does not close it with }}}}.')
     parts = [

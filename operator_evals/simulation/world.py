@@ -14,6 +14,7 @@ from operator_evals.domain.placeholders import PLACEHOLDER, name_of
 from operator_evals.domain.text import excerpt
 from operator_evals.simulation.arguments import check_arguments, schema_of
 from operator_evals.simulation.case_setup import Fault, Setup, read_setup, with_planted
+from operator_evals.simulation.changes import with_blanks_as_false
 from operator_evals.simulation.records import CallFailed, Names, NoRecord, Scope, State
 from operator_evals.simulation.tools import PretendTool
 
@@ -24,7 +25,8 @@ class World:
     def __init__(self, tools: Sequence[PretendTool], names: Names) -> None:
         self.pretend_tools = {tool.name: tool for tool in tools}
         self.tools = tuple(Tool(t.name, t.description, schema_of(t.arguments)) for t in tools)
-        self._names = names
+        changes = [change for tool in tools for rule in tool.rules for change in rule.changes]
+        self._names = with_blanks_as_false(changes, names)
 
     def problems_of(self, case: Case) -> list[Problem]:
         return [Problem(case.setup.place, error) for error in self._setup(case).errors]
