@@ -44,6 +44,8 @@ class Outcome:
     """One agent's part in a command, filled in as the work goes on.
 
     `errors` stopped the work or part of it. `waiting` is why the sheet has yet to be written.
+    `gate` is the decision of a gate that is the agent's newest run; it alone then says how things
+    went, since a gate ignores the pause so that a fix can ship.
     """
 
     agent: str
@@ -56,15 +58,18 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     waiting: str = ""
+    gate: Exit | None = None
 
     @property
     def exit(self) -> Exit:
         flags = {
-            Exit.PAUSED: self.paused,
+            Exit.PAUSED: self.paused and self.gate is None,
             Exit.NOT_EVALUATED: self.errors,
             Exit.WAITING: self.waiting,
         }
         results = [Exit.of(run.event.result) for run in self.runs[-1:] if run.event.result]
+        if self.gate is not None:
+            results = [self.gate]
         return Exit.first([*results, *(code for code, applies in flags.items() if applies)])
 
 
