@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -92,24 +92,19 @@ def _decode(name: str, content: bytes) -> str:
 
 
 def _separator(unquoted: str, suffix: str) -> str:
-    """The mark that most lines have, as often as each other, and not as prose has it."""
+    """The mark that most lines have, above all without the space that follows it in prose."""
+    if suffix == ".tsv" and "\t" in unquoted:
+        return "\t"
+    usual = "\t" if suffix == ".tsv" else ","
     lines = unquoted.split("\n")
 
     def evidence(mark: str) -> int:
-        counts = Counter(line.count(mark) for line in lines if mark in line)
         unspaced = sum(line.count(mark) > line.count(mark + " ") for line in lines)
-        return counts.total() + max(counts.values(), default=0) + unspaced
+        if not (unspaced or mark == usual or mark in lines[0]):
+            return 0  # One column of prose.
+        return sum(mark in line for line in lines) + 2 * unspaced
 
-    if suffix == ".tsv" and "\t" in unquoted:
-        return "\t"
-    marks = "\t,;" if suffix == ".tsv" else ",;\t"
-    # Even a line of headers alone has the separator. One column of prose has none there.
-    return max(marks, key=lambda mark: evidence(mark) * (mark == marks[0] or _heads(lines, mark)))
-
-
-def _heads(lines: Sequence[str], mark: str) -> bool:
-    """Whether the mark is on the first line, or somewhere is used as prose never uses it."""
-    return mark in lines[0] or any(line.count(mark) > line.count(mark + " ") for line in lines)
+    return max(usual + ",;\t", key=evidence)
 
 
 class DelimitedWorkbook:

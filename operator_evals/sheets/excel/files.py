@@ -24,9 +24,10 @@ def reporting_file_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except PermissionError as error:
+        denied = error.filename2 or error.filename or path
         raise WorkbookBusy(
             f"{path.name} is open in another program, or you have no permission to use "
-            f"{error.filename or path}. Close it, or check the permission, and try again."
+            f"{denied}. Close it, or check the permission, and try again."
         ) from error
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)

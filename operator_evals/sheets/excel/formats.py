@@ -79,9 +79,10 @@ def general(number: float) -> str:
     return text.upper()
 
 
+@lru_cache(maxsize=4096)
 def number_text(number: float, code: str, from_1904: bool = False) -> str:
     """A number that its format hides, or cannot show, comes out plain rather than empty."""
-    sections = [section for section in _sections(code)[:3] if "@" not in section.shape]
+    sections = code and [section for section in _sections(code)[:3] if "@" not in section.shape]
     if not sections:
         return general(number)
     section, signed = _choose(sections, number)

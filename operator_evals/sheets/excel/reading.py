@@ -1,4 +1,8 @@
-"""A workbook's tabs as the text that a person sees."""
+"""A workbook's tabs as the text that a person sees.
+
+Values come from the same pass as formats and formulas. python-calamine could give them, but only
+as a full rectangle: it cannot stop after the first rows, and one stray cell exhausts the memory.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -85,13 +89,12 @@ class TabReader:
     def _read_row(self, number: int, row: Element) -> None:
         texts: list[str] = list(self._rows[number]) if number < len(self._rows) else []
         for column, cell in numbered_cells(row, self._cell):
-            if not len(cell):
-                continue
             text = self._text(cell, (number, column))
-            if text or (number, column) in self._faults:
-                if column > len(texts):
-                    texts += [""] * (column - len(texts))
-                texts[column : column + 1] = (text,)
+            if text and column == len(texts):
+                texts.append(text)
+            elif text or (number, column) in self._faults:
+                texts += [""] * (column + 1 - len(texts))
+                texts[column] = text
         if texts:
             self._rows += [()] * (number + 1 - len(self._rows))
             self._rows[number] = texts
@@ -104,7 +107,7 @@ class TabReader:
 
     def _text(self, cell: Element, position: Position) -> str:
         kind, stored, has_formula = cell.get("t"), None, False
-        for child in cell:
+        for child in cell[:]:  # Much quicker than an iterator, for so few children.
             tag = child.tag
             if tag == self._value:
                 stored = child.text or ""

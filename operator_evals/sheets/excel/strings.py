@@ -9,8 +9,8 @@ from operator_evals.sheets.excel.markup import Element, unescape
 
 def text_of(string: Element) -> str:
     """All the runs of a string, without the reading aids of Japanese text."""
-    if len(string) == 1 and (text := string[0].text) and not len(string[0]):
-        return unescape(text)
+    if len(string) == 1 and not len(only := string[0]):
+        return unescape(only.text or "")
     pieces = string.findall("{*}t") + string.findall("{*}r/{*}t")
     return unescape("".join(piece.text or "" for piece in pieces))
 
