@@ -1,0 +1,42 @@
+"""What is measured of an agent, and what is said when that moves."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Measure(StrEnum):
+    TOKENS = "tokens"
+    LATENCY = "latency"
+    LENGTH = "length"
+    ERRORS = "errors"
+    COST = "cost"
+
+    def shown(self, value: float) -> str:
+        """A value with its unit. Errors are a share, from 0 to 1."""
+        match self:
+            case Measure.LATENCY:
+                return f"{value:,.{2 if value < 1 else 1}f} s"
+            case Measure.ERRORS:
+                return f"{value:.0%}"
+            case Measure.COST:
+                return f"${value:,.{4 if value < 1 else 2}f}"
+        unit = "token" if self is Measure.TOKENS else "word"
+        return f"{value:,.0f} {unit}{'' if round(value) == 1 else 's'}"
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    """`usual` and `latest` are averages for one case, in the measure's unit."""
+
+    measure: Measure
+    usual: float
+    latest: float
+    sentence: str
+
+
+@dataclass(frozen=True, slots=True)
+class Drift:
+    """With no flag and no `note`, the run was compared and found steady."""
+
+    flags: tuple[Flag, ...] = ()
+    note: str = ""
