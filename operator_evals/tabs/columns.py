@@ -1,6 +1,6 @@
 """The four columns beside the cases."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -19,7 +19,9 @@ COLUMNS = (
     Column("Eval output", 60, Look.WRAPPED),
     Column("Eval checked", 17, Look.TIME),
 )
-_TALLEST_ROW = 6
+_USUAL_LINES = 6
+_MOST_LINES = 12
+_GUESSED_WIDTH = 40
 _CHANGED = "This row has changed since it was run. "
 
 
@@ -87,7 +89,7 @@ class ResultColumns:
                 dict(zip(place, self._columns, strict=True)),
                 found.header_row,
                 {row: dict(zip(place, new.values, strict=True)) for row, new in changed.items()},
-                row_height={row: _height(new) for row, new in changed.items() if new.result},
+                row_height=_heights(grid, changed, place),
             )
         ]
 
@@ -133,8 +135,13 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text[:1000]))[:200]
 
 
-def _height(beside: Beside) -> int:
-    return max(
-        lines_needed(beside.why, COLUMNS[1].width, _TALLEST_ROW),
-        lines_needed(beside.output or "", COLUMNS[2].width, 4),
-    )
+def _heights(grid: Grid, changed: Mapping[int, Beside], ours: Sequence[int]) -> dict[int, int]:
+    """Only for rows that a long text of ours would stretch, and with room for the person's own."""
+    heights = {}
+    for row, beside in changed.items():
+        texts = zip((beside.why, beside.output or ""), COLUMNS[1:], strict=False)
+        if any(lines_needed(text, of.width, _USUAL_LINES + 1) > _USUAL_LINES for text, of in texts):
+            theirs = (text for at, text in enumerate(grid.rows[row]) if at not in ours)
+            lines = (lines_needed(text, _GUESSED_WIDTH, _MOST_LINES) for text in theirs)
+            heights[row] = max([_USUAL_LINES, *lines])
+    return heights

@@ -61,7 +61,16 @@ class Project:
     def journals(self, name: str | None = None) -> list[Journal]:
         """Those of every agent, or of one. Looking does not create a store."""
         found = self.store.journals() if Store.exists(self.settings.folder) else []
-        return [journal for journal in found if name in (None, journal.name)]
+        here = [j for j in found if is_link(j.book) or (self.settings.folder / j.book).exists()]
+        # A workbook that was renamed goes on under its new name, and one that was deleted is
+        # no longer among "all agents", unless that would hide a pause.
+        gone = [
+            journal
+            for journal in found
+            if not any(journal.name == other.name for other in here)
+            and (name or standing(journal.events()).paused)
+        ]
+        return [journal for journal in (*here, *gone) if name in (None, journal.name)]
 
     def names(self, asked: Sequence[str]) -> list[str]:
         """What to work on: the targets given or, with none, every agent that we know."""

@@ -87,10 +87,13 @@ class Operator:
         book.save(self.folder / name)
         return self.folder / name
 
+    def rows(self, tab, name="cases.xlsx"):
+        with CalamineWorkbook.from_path(self.folder / name, load_merged_cells=False) as book:
+            return book.get_sheet_by_name(tab).to_python()
+
     def records(self, tab, name="cases.xlsx"):
         """A tab's rows as dictionaries, by the headers in its first row."""
-        with CalamineWorkbook.from_path(self.folder / name) as book:
-            header, *rows = book.get_sheet_by_name(tab).to_python()
+        header, *rows = self.rows(tab, name)
         return [dict(zip(header, row, strict=True)) for row in rows]
 
     def edit(self, change, name="cases.xlsx"):
