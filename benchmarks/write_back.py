@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
@@ -90,7 +91,7 @@ def with_ours(path: Path, history_rows_read: int | None) -> None:
     ExcelWorkbook(path, path.parent / "backups").update(plan)
 
 
-WRITERS = {
+WRITERS: dict[str, Callable[[Path], None]] = {
     "openpyxl": with_openpyxl,
     "operator-evals": lambda path: with_ours(path, history_rows_read=20),
     "operator-evals, reading all history": lambda path: with_ours(path, history_rows_read=None),

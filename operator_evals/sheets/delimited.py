@@ -16,6 +16,7 @@ import chardet
 from operator_evals.domain.errors import WorkbookError
 from operator_evals.domain.text import fit
 from operator_evals.domain.workbook import (
+    COLOURS,
     OURS,
     Column,
     Edit,
@@ -43,7 +44,7 @@ _DECLARED_SEPARATOR = re.compile(r'"?sep=([^"\n])"?[,;\t]*\n', re.IGNORECASE)
 _QUOTED = re.compile(r'(?<![^,;\t\n]) ?"(?:[^"]++|"")*+(?:"(?![^,;\t\n])|\Z)')
 _SAMPLE_CHARACTERS = 200_000
 _HEADER_WITHIN_ROWS = 100
-_WIDTHS = range(10, 51)
+_NARROWEST, _WIDEST = 10, 50
 _MAX_LINES = 4
 
 Row = Sequence[str]
@@ -220,10 +221,8 @@ def _copy(cases: Grid, edits: Sequence[Edit]) -> list[Edit]:
     """The edits that lay out the cases afresh, with these changes to our columns."""
     tables = [_results_only(cases, edit) for edit in edits]
     header_row = tables[0].header_row
-    columns = {
-        x: Column(cases.text(header_row, x), _width(cases.rows[header_row:], x), Look.WRAPPED)
-        for x in range(max(map(len, cases.rows), default=0))
-    }
+    width = max(map(len, cases.rows), default=0)
+    columns = {x: _column(cases, header_row, x) for x in range(width)}
     for table in tables:
         columns |= {
             x: replace(column, header=cases.text(header_row, x) or column.header)
@@ -260,9 +259,13 @@ def _typed(text: str, look: Look) -> Value:
     return text
 
 
-def _width(rows: Sequence[Row], column: int) -> int:
-    longest = max((len(row[column]) for row in rows if column < len(row)), default=0)
-    return min(max(longest + 4, _WIDTHS[0]), _WIDTHS[-1])
+def _column(cases: Grid, header_row: int, column: int) -> Column:
+    """As wide as its text needs. Another agent's results keep their colours."""
+    header = cases.text(header_row, column)
+    texts = {cases.text(row, column) for row in range(header_row + 1, len(cases.rows))} - {""}
+    width = min(max(_NARROWEST, *(len(text) + 4 for text in [header, *texts])), _WIDEST)
+    is_result = header.startswith(OURS) and texts <= COLOURS.keys()
+    return Column(header, width, Look.RESULT if is_result else Look.WRAPPED)
 
 
 def _lines(row: Mapping[int, Value], columns: Mapping[int, Column]) -> int:

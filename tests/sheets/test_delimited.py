@@ -171,3 +171,15 @@ def test_cases_cannot_be_added(path):
     with pytest.raises(WorkbookError, match="never changed"):
         workbook(path, "id\n").update(lambda _: [EditTable("Cases", {}, append=[{0: "a"}])])
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_another_agents_results_stay_and_keep_their_colour(path):
+    book = workbook(path, "id,input\na,1\n")
+    record(book, {1: "PASS"})
+    other = {4: Column("Eval result (other)", look=Look.RESULT)}
+    book.update(lambda _: [EditTable("Cases", other, update={1: {4: "FAIL"}})])
+    copy = openpyxl.load_workbook(book.location)["Cases"]
+    assert [(copy[at].value, copy[at].fill.fill_type) for at in ("C2", "E2")] == [
+        ("PASS", "solid"),
+        ("FAIL", "solid"),
+    ]

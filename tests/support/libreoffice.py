@@ -9,7 +9,7 @@ import pytest
 def convert(files, folder, to="xlsx"):
     """Open each file and save it in the folder as `to`. Gives the paths that LibreOffice made.
 
-    It takes seconds to start, so pass every file in one call. A file that it cannot open is left out.
+    It is slow to start, so pass every file in one call. A file that it cannot open is left out.
     """
     program = shutil.which("soffice")
     if program is None:

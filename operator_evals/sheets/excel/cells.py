@@ -9,7 +9,15 @@ from html import escape as escape_xml
 from itertools import islice
 
 from operator_evals.domain.text import fit
-from operator_evals.domain.workbook import COLOURS, Area, Cell, Look, Value, column_letters
+from operator_evals.domain.workbook import (
+    COLOURS,
+    Area,
+    Cell,
+    Look,
+    Position,
+    Value,
+    column_letters,
+)
 from operator_evals.sheets.excel.dates import to_days
 from operator_evals.sheets.excel.layout import column_settings
 from operator_evals.sheets.excel.markup import Element, escape, is_on, namespace
@@ -45,7 +53,7 @@ class CellWriter:
         sheet: Sheet,
         styles: Styles,
         heights: Mapping[int, float],
-        header_alignment: Mapping[int, str],
+        header_alignment: Mapping[Position, str],
     ) -> None:
         self._sheet = sheet
         self._styles = styles
@@ -89,7 +97,7 @@ class CellWriter:
                 stored[number] = fresh
         for number, row in stored.items():
             row.set("r", str(number + 1))
-        if len(stored) != len(parent):
+        if len(stored_cells) < len(rows):
             parent[:] = [stored[number] for number in sorted(stored)]
         sheet.put_rows(index, parent)
 
@@ -141,7 +149,7 @@ class CellWriter:
         for column in sorted(cells):
             value = self._storable(cells[column].value)
             base = bases[column] if column in bases else self._column(column)[1]
-            style = self._style(base, column, cells, height)
+            style = self._style(base, (number, column), cells)
             start = f'<{p}c r="{_letters(column)}{number + 1}" s="{style}"'
             if isinstance(value, str):
                 text = escape_xml(escape(fit(value, MAX_CELL_UNITS)), quote=False)
@@ -166,9 +174,8 @@ class CellWriter:
             return int(value) if abs(value) < 10**15 else str(value)
         return value if math.isfinite(value) else str(value)
 
-    def _style(
-        self, base: int, column: int, cells: Mapping[int, Cell], height: float | None
-    ) -> int:
+    def _style(self, base: int, position: Position, cells: Mapping[int, Cell]) -> int:
+        number, column = position
         cell = cells[column]
         look, value = cell.look, cell.value
         if isinstance(value, datetime) and look is not Look.HEADER:
@@ -176,11 +183,11 @@ class CellWriter:
         if look is Look.RESULT:
             return self._styles.number(base, look, str(value) if value in COLOURS else "")
         if look is Look.HEADER:
-            return self._styles.number(base, look, self._header_alignment.get(column, ""))
+            return self._styles.number(base, look, self._header_alignment.get(position, ""))
         flow: Flow = ""
         if look is Look.TEXT and self._would_spill(column, cells):
             flow = "clip"
-        elif look is Look.NOTE and height and height > height_of(1):
+        elif look is Look.NOTE and self._heights.get(number, 0) > height_of(1):
             flow = "wrap"
         return self._styles.number(base, look, flow=flow)
 

@@ -77,18 +77,22 @@ def _edit_table(sheet: Sheet, styles: Styles, edit: EditTable) -> None:
             layout.set_column(sheet.frame, number, column.width, style)
         if column.choices:
             layout.offer_choices(sheet.frame, edit.header_row + 1, number, column.choices)
+    heights = {number: height_of(lines) for number, lines in edit.row_height.items()}
     if is_new:
         layout.set_view(sheet.frame, edit.header_row + 1, gridlines=True)
     if is_new and headers:
         ranges.set_filter(sheet, Area(edit.header_row, min(headers), max(rows), max(headers)))
-
-    heights = {number: height_of(lines) for number, lines in edit.row_height.items()}
-    alignment = {x: _HEADER_ALIGNMENT.get(column.look, "") for x, column in edit.columns.items()}
+        # The filter's buttons sit at the foot of the row, and would cover a one-line header.
+        heights.setdefault(edit.header_row, height_of(2))
+    alignment = {
+        (edit.header_row, x): _HEADER_ALIGNMENT.get(column.look, "")
+        for x, column in edit.columns.items()
+    }
     CellWriter(sheet, styles, heights, alignment).write(rows)
 
 
 def _replace_tab(sheet: Sheet, styles: Styles, edit: ReplaceTab) -> None:
-    """Charts, notes and print settings that a person added to the tab stay."""
+    """Charts and notes that a person added to the tab stay."""
     _clear(sheet)
     layout.set_view(sheet.frame, edit.frozen_rows, gridlines=False)
     for number, width in enumerate(edit.widths):
@@ -110,7 +114,12 @@ def _replace_tab(sheet: Sheet, styles: Styles, edit: ReplaceTab) -> None:
             heights[number] = max(height_of(lines), min(large * lines, 409))
     _check_room(sheet, rows)
     layout.set_merges(sheet.frame, merges)
-    CellWriter(sheet, styles, heights, {}).write(rows)
+    alignment = {
+        (y - 1, x): _HEADER_ALIGNMENT.get(cell.look, "")
+        for y, row in rows.items()
+        for x, cell in row.items()
+    }
+    CellWriter(sheet, styles, heights, alignment).write(rows)
 
 
 def _clear(sheet: Sheet) -> None:

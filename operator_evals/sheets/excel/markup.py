@@ -64,7 +64,7 @@ def add(parent: Element, name: str, attributes: Mapping[str, object] | None = No
     child = etree.SubElement(parent, namespace(parent) + name)
     for key, value in (attributes or {}).items():
         child.set(key, str(value))
-    if order:
+    if name in order:
         earlier = order[: order.index(name) + 1]
         before = [at for at, other in enumerate(parent[:-1]) if local_name(other) in earlier]
         parent.insert(max(before, default=-1) + 1, child)

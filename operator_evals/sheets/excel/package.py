@@ -21,6 +21,7 @@ CHUNK_BYTES = 1 << 18
 SAVE_AS = 'Open it, choose Save As and "Excel Workbook (.xlsx)", and use that file.'
 
 _CONTENT_TYPES = "[Content_Types].xml"
+_BAD_ARCHIVE = (BadZipFile, zlib.error, EOFError, NotImplementedError)
 _COMPOUND_FILE = bytes.fromhex("D0CF11E0A1B11AE1")
 
 
@@ -29,7 +30,7 @@ def reporting_damage(book: str) -> Iterator[None]:
     """Turn the many ways in which a malformed file fails into one message."""
     try:
         yield
-    except (BadZipFile, zlib.error, EOFError, etree.LxmlError, LookupError, ValueError) as error:
+    except (*_BAD_ARCHIVE, etree.LxmlError, LookupError, ValueError) as error:
         raise WorkbookError(
             f"{book}: the file is damaged or incomplete. If it is still being copied or synced, "
             "try again. Otherwise open it in Excel, let Excel repair it, and save it."

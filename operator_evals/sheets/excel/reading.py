@@ -1,7 +1,7 @@
 """A workbook's tabs as the text that a person sees.
 
 Values come from the same pass as formats and formulas. python-calamine could give them, but only
-as a full rectangle: it cannot stop after the first rows, and one stray cell exhausts the memory.
+as a full rectangle: it cannot stop after the first rows, and fails on one far-off stray cell.
 """
 
 from collections.abc import Mapping, Sequence

@@ -7,7 +7,7 @@ from lxml import etree
 
 from operator_evals.sheets.excel.markup import Element, column_number, namespace, parse
 
-MAX_ROW_BYTES = 50_000_000
+MAX_ROW_BYTES = 20_000_000
 
 _ROOT = re.compile(rb"<((?:[\w.-]+:)?worksheet)\b[^>]*>")
 _DATA = re.compile(rb"<((?:[\w.-]+:)?)sheetData\b([^>]*?)(/?)>")

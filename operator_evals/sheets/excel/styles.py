@@ -113,8 +113,11 @@ class Styles:
         return style
 
     def _font(self, base: int, dress: _Dress, ink: str | None) -> int:
-        font = self._fonts.copy(base)
-        remove(font, "b", "color")
+        font = self._root.makeelement(namespace(self._root) + "font")
+        # Copied trait by trait, which puts them in the schema's order. Not every writer does.
+        for trait in self._fonts.copy(base).findall("*"):
+            if local_name(trait) not in ("b", "color"):
+                add(font, local_name(trait), dict(trait.items()))
         if dress.bold:
             add(font, "b")
         if dress.size:
