@@ -11,12 +11,15 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import msgspec
 
-from operator_evals.domain.errors import OperatorError, suggestion
+from operator_evals.domain.errors import OperatorError, UnreadableText, suggestion
 from operator_evals.domain.production import ProductionSettings
-from operator_evals.domain.settings import AgentSettings, GoogleSettings, JudgeSettings
+from operator_evals.domain.settings import AgentSettings, GoogleSettings, JudgeSettings, WebRequest
+from operator_evals.schedules import read_delay, read_schedule
 
 FILE_NAME = "operator-evals.toml"
-PATH_VARIABLE = "OPERATOR_EVALS_SETTINGS"
+PATHHOOKS = ("on_pause", "on_resume")
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_VARIABLE = "OPERATOR_EVALS_SETTINGS"
 KINDS = ("url", "command", "python", "prompt")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _AT_LEAST = {"concurrency": 1, "max_turns": 1, "pause_after": 0, "timeout": 0.001, "budget_usd": 0}
@@ -30,7 +33,9 @@ _TYPES = {
 }
 
 T = TypeVar("T")
-Section = TypeVar("Section", AgentSettings, JudgeSettings, GoogleSettings, ProductionSettings)
+Section = TypeVar(
+    "Section", AgentSettings, JudgeSettings, GoogleSettings, ProductionSettings, WebRequest
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +131,9 @@ def _section(place: str, table: Any, shape: type[Section]) -> Section:
 def _agent(place: str, table: Any) -> AgentSettings:
     if isinstance(table, dict) and "production" in table:
         _section(f"{place[:-1]}.production]", table["production"], ProductionSettings)
+    for hook in HOOKS:
+        if isinstance(table, dict) and isinstance(table.get(hook), dict):
+            _section(f"{place[:-1]}.{hook}]", table[hook], WebRequest)
     agent = _section(place, table, AgentSettings)
     if len(kinds := [kind for kind in KINDS if kind in table]) > 1:
         raise OperatorError(f"{place}: {' and '.join(kinds)} are both set. Keep one.")
@@ -136,7 +144,41 @@ def _agent(place: str, table: Any) -> AgentSettings:
     except (KeyError, ValueError, OSError):
         hint = suggestion(agent.timezone, available_timezones()) or ' Use one like "Europe/Rome".'
         raise OperatorError(f'{place}: "{agent.timezone}" is not a time zone.{hint}') from None
+    _check_times(place, agent)
+    _check_addresses(place, agent)
     return agent
+
+
+def _check_times(place: str, agent: AgentSettings) -> None:
+    try:
+        read_delay(agent.confirm_after)
+        if agent.schedule:
+            read_schedule(agent.schedule)
+    except UnreadableText as error:
+        raise OperatorError(f"{place}: {error}") from None
+
+
+def _check_addresses(place: str, agent: AgentSettings) -> None:
+    """An address may hold a secret, so no message repeats one."""
+    for address in agent.destinations:
+        if not re.match(r"\w+://|\$\{", address):
+            raise OperatorError(
+                f"{place}: notify takes addresses such as a Slack webhook's, "
+                '"mailto://user:${MAIL_PASSWORD}@gmail.com" or "tgram://${BOT_TOKEN}/CHAT_ID".'
+            )
+    urls = {"heartbeat": agent.heartbeat} if agent.heartbeat else {}
+    for hook in HOOKS:
+        if isinstance(request := getattr(agent, hook), WebRequest):
+            urls[f"the url of {hook}"] = request.url
+            if request.method.upper() not in _METHODS:
+                raise OperatorError(f"{place}: {hook}'s method is one of {', '.join(_METHODS)}.")
+    for name, url in urls.items():
+        if not (is_web_address(url) or url.startswith("${")):
+            raise OperatorError(f"{place}: {name} must start with https:// or http://.")
+
+
+def is_web_address(text: str) -> bool:
+    return text.lower().startswith(("https://", "http://"))
 
 
 def zone_of(agent: AgentSettings) -> ZoneInfo | None:

@@ -41,13 +41,25 @@ class Kind(StrEnum):
 
 
 class Scope(StrEnum):
-    """What a run covered. Only `ALL` and `LOG` move the streak."""
+    """What a run covered. Only `ALL` and `LOG` move the streak.
+
+    `NONE` is a scheduled run that could not begin. Its note says why.
+    """
 
     ALL = "all cases"
     SOME = "some cases"
     LOG = "new outputs"
     REGRADE = "regrade"
     GATE = "gate"
+    NONE = "no cases"
+
+
+class Trigger(StrEnum):
+    """What started a run that no person asked for."""
+
+    SCHEDULE = "schedule"
+    CONFIRMATION = "confirmation"
+    RETRY = "retry"
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +69,7 @@ class Event:
     `marks` is what it does to the streak, in order: each F adds one, and a P clears it.
     `revised` is the stamp of its last change, such as late ticks; the later copy wins.
     `sent` and `unsent` name its hooks and alerts.
+    `checked` is the stamp of the last slot after this run at which a log had nothing new.
     """
 
     id: str
@@ -79,6 +92,8 @@ class Event:
     sent: tuple[str, ...] = ()
     unsent: tuple[str, ...] = ()
     revised: str = ""
+    trigger: Trigger | None = None
+    checked: str = ""
 
     @property
     def at(self) -> datetime:
@@ -88,6 +103,16 @@ class Event:
     def stopped(self) -> bool:
         """The run ended early, so it does not count until it is continued."""
         return self.kind is Kind.RUN and self.note.startswith(STOPPED)
+
+    @property
+    def is_full_run(self) -> bool:
+        """It set out to cover everything, so it uses up a slot and may raise an alert."""
+        return self.kind is Kind.RUN and self.scope in (Scope.ALL, Scope.LOG, Scope.NONE)
+
+    def having_sent(self, name: str) -> "Event":
+        """A newer copy, in which this hook or alert is no longer owed."""
+        unsent = tuple(each for each in self.unsent if each != name)
+        return replace(self, sent=(*self.sent, name), unsent=unsent).stamped()
 
     def merged(self, other: "Event") -> "Event":
         """The later of two copies. What either has sent stays sent."""

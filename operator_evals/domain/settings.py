@@ -24,6 +24,16 @@ class GoogleSettings:
 
 
 @dataclass(frozen=True, slots=True)
+class WebRequest:
+    """A hook that calls an address. With no `body`, the event is sent as JSON."""
+
+    url: str
+    method: str = "POST"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: str | dict[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class AgentSettings:
     """At most one of `url`, `command`, `python` and `prompt` is set. With none, it is a log."""
 
@@ -54,9 +64,14 @@ class AgentSettings:
     allow_hosts: tuple[str, ...] = ()
 
     pause_after: int = 2
-    on_pause: str | tuple[str, ...] = ""
-    on_resume: str | tuple[str, ...] = ""
+    on_pause: str | tuple[str, ...] | WebRequest = ""
+    on_resume: str | tuple[str, ...] | WebRequest = ""
+    notify: str | tuple[str, ...] = ()
+
+    schedule: str = ""
     timezone: str = ""
+    confirm_after: bool | float | str = True
+    heartbeat: str = ""
 
     review_cases_after_days: int = 90
     production: ProductionSettings = field(default_factory=ProductionSettings)
@@ -64,3 +79,9 @@ class AgentSettings:
     @property
     def is_log(self) -> bool:
         return not (self.url or self.command or self.python or self.prompt)
+
+    @property
+    def destinations(self) -> tuple[str, ...]:
+        """Each address in `notify`, once."""
+        listed = (self.notify,) if isinstance(self.notify, str) else self.notify
+        return tuple(dict.fromkeys(filter(None, map(str.strip, listed))))

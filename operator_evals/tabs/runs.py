@@ -6,7 +6,7 @@ from datetime import tzinfo
 from itertools import groupby
 
 from operator_evals.domain.errors import WorkbookError
-from operator_evals.domain.events import Event, Kind, Scope, time_of, wall_clock
+from operator_evals.domain.events import Event, Kind, Scope, Trigger, time_of, wall_clock
 from operator_evals.domain.text import count
 from operator_evals.domain.verdicts import Result
 from operator_evals.domain.workbook import Column, Look
@@ -27,7 +27,8 @@ RUNS = Layout(
         "marks": Column("Counts as", 13),
         "note": Column("Note", 44, Look.WRAPPED),
         "cost": Column("Cost", 10, Look.MONEY),
-        "sent": Column("Sent", 12),
+        "trigger": Column("Started by", 13),
+        "sent": Column("Sent", 30),
         "unsent": Column("Not yet sent", 15),
         "pause_after": Column("Pauses after", 15, Look.COUNT),
         "tab": Column("Tab", 12),
@@ -35,6 +36,7 @@ RUNS = Layout(
         "judge_version": Column("Judge prompt", 16),
         "agent_version": Column("Agent version", 16),
         "cases_version": Column("Cases version", 16),
+        "checked": Column("Nothing new at", 28),
         "id": Column("ID", 28),
         "revised": Column("Revision", 28),
     },
@@ -70,6 +72,8 @@ def row_of(event: Event, zone: tzinfo | None) -> Row:
         "sent": ", ".join(event.sent) or None,
         "unsent": ", ".join(event.unsent) or None,
         "pause_after": event.pause_after if is_run else None,
+        "trigger": event.trigger and str(event.trigger),
+        "checked": event.checked or None,
         "id": event.id,
         "revised": event.revised,
     }
@@ -124,4 +128,14 @@ def _event(table: Table, row: int) -> Event:
         sent=tuple(filter(None, text["sent"].split(", "))),
         unsent=tuple(filter(None, text["unsent"].split(", "))),
         revised=revised,
+        trigger=Trigger.__members__.get(text["trigger"].upper()),
+        checked=_stamp_or_nothing(text["checked"]),
     )
+
+
+def _stamp_or_nothing(text: str) -> str:
+    try:
+        time_of(text)
+    except ValueError:
+        return ""
+    return text

@@ -1,0 +1,1 @@
+"""Telling the outside world: alerts through Apprise, and hooks and heartbeats over HTTP."""
