@@ -17,10 +17,10 @@ from operator_evals.domain.settings import AgentSettings, GoogleSettings, JudgeS
 from operator_evals.schedules import read_delay, read_schedule
 
 FILE_NAME = "operator-evals.toml"
-PATHHOOKS = ("on_pause", "on_resume")
-_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
-_VARIABLE = "OPERATOR_EVALS_SETTINGS"
+PATH_VARIABLE = "OPERATOR_EVALS_SETTINGS"
 KINDS = ("url", "command", "python", "prompt")
+HOOKS = ("on_pause", "on_resume")
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _AT_LEAST = {"concurrency": 1, "max_turns": 1, "pause_after": 0, "timeout": 0.001, "budget_usd": 0}
 _TYPES = {
