@@ -54,10 +54,13 @@ class CellWriter:
         styles: Styles,
         heights: Mapping[int, float],
         header_alignment: Mapping[Position, str],
+        *,
+        ruled: bool,
     ) -> None:
         self._sheet = sheet
         self._styles = styles
         self._heights = heights
+        self._ruled = ruled
         self._header_alignment = header_alignment
         self._column = cache(lambda column: column_settings(sheet.frame, column))
 
@@ -176,6 +179,7 @@ class CellWriter:
 
     def _style(self, base: int, position: Position, cells: Mapping[int, Cell]) -> int:
         number, column = position
+        base = self._styles.ruled(base) if self._ruled else base
         cell = cells[column]
         look, value = cell.look, cell.value
         if isinstance(value, datetime) and look is not Look.HEADER:

@@ -88,7 +88,7 @@ def _edit_table(sheet: Sheet, styles: Styles, edit: EditTable) -> None:
         (edit.header_row, x): _HEADER_ALIGNMENT.get(column.look, "")
         for x, column in edit.columns.items()
     }
-    CellWriter(sheet, styles, heights, alignment).write(rows)
+    CellWriter(sheet, styles, heights, alignment, ruled=True).write(rows)
 
 
 def _replace_tab(sheet: Sheet, styles: Styles, edit: ReplaceTab) -> None:
@@ -119,7 +119,7 @@ def _replace_tab(sheet: Sheet, styles: Styles, edit: ReplaceTab) -> None:
         for y, row in rows.items()
         for x, cell in row.items()
     }
-    CellWriter(sheet, styles, heights, alignment).write(rows)
+    CellWriter(sheet, styles, heights, alignment, ruled=False).write(rows)
 
 
 def _clear(sheet: Sheet) -> None:

@@ -39,7 +39,6 @@ def set_view(frame: Element, frozen_rows: int, gridlines: bool) -> None:
     view = ensure(views, "sheetView")
     view.set("workbookViewId", view.get("workbookViewId", "0"))
     view.set("showGridLines", str(int(gridlines)))
-    ensure(frame, "printOptions").set("gridLines", str(int(gridlines)))
     view.attrib.pop("topLeftCell", "")
     del view[:]
     if frozen_rows:

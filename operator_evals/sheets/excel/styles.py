@@ -23,6 +23,7 @@ Flow = Literal["", "wrap", "clip"]
 """What text that is too long for its cell does, where its look does not settle that."""
 
 _FIRST_CUSTOM_FORMAT = 164
+_RULE = "D4D4D8"
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,9 +76,11 @@ class Styles:
             self._part = book.add_part("styles", "styles").part
             self._root = parse(f'<styleSheet xmlns="{namespace(book.root)[1:-1]}"/>'.encode())
         self._add_defaults()
-        self._fonts, self._fills, self._styles = (
-            _Catalogue(ensure(self._root, name)) for name in ("fonts", "fills", "cellXfs")
+        self._fonts, self._fills, self._borders, self._styles = (
+            _Catalogue(ensure(self._root, name))
+            for name in ("fonts", "fills", "borders", "cellXfs")
         )
+        self._ruled: dict[int, int] = {}
         self._known: dict[tuple[int, Look, str, Flow], int] = {}
 
     def number(self, base: int, look: Look, text: str = "", flow: Flow = "") -> int:
@@ -86,6 +89,18 @@ class Styles:
         if key not in self._known:
             self._known[key] = self._styles.number(self._derive(*key))
         return self._known[key]
+
+    def ruled(self, base: int) -> int:
+        """With a faint line below, unless it has borders. Fills and printers hide the gridlines."""
+        if base not in self._ruled:
+            style = self._styles.copy(base)
+            if style.get("borderId", "0") == "0":
+                border = self._root.makeelement(namespace(self._root) + "border")
+                add(add(border, "bottom", {"style": "thin"}), "color", {"rgb": f"FF{_RULE}"})
+                style.set("borderId", str(self._borders.number(border)))
+                style.set("applyBorder", "1")
+            self._ruled[base] = self._styles.number(style)
+        return self._ruled[base]
 
     def store(self) -> None:
         self._book.package.put_xml(self._part, self._root)
@@ -167,7 +182,7 @@ class Styles:
 
 
 class _Catalogue:
-    """Fonts, fills or styles. Cells refer to them by position, so they are only ever added."""
+    """A list that cells refer to by position, such as the fonts. It is only ever added to."""
 
     def __init__(self, parent: Element) -> None:
         self._parent = parent
