@@ -88,8 +88,8 @@ class Operator:
         return self.folder / name
 
     def rows(self, tab, name="cases.xlsx"):
-        with CalamineWorkbook.from_path(self.folder / name, load_merged_cells=False) as book:
-            return book.get_sheet_by_name(tab).to_python()
+        with CalamineWorkbook.from_path(self.folder / name) as book:
+            return book.get_sheet_by_name(tab, load_merged_cells=False).to_python()
 
     def records(self, tab, name="cases.xlsx"):
         """A tab's rows as dictionaries, by the headers in its first row."""
