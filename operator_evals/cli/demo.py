@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from operator_evals.cli import common
-from operator_evals.reports import terminal
+from operator_evals.reports import gate, terminal
 from operator_evals.reports.as_json import runs
 from operator_evals.workflows.demo import demo, demo_folder
 
@@ -29,7 +29,11 @@ def command(folder: Path, as_json: bool) -> None:
                 terminal.show_troubles(scene.outcome)
                 continue
             click.secho(f"\n{number}. {scene.story}", bold=True)
-            terminal.show(scene.outcome)
+            if scene.decision:
+                gate.show_in_short(scene.decision)
+                terminal.show_troubles(scene.outcome)
+            else:
+                terminal.show(scene.outcome)
     if as_json:
         common.print_json(runs(outcomes))
     else:

@@ -2,11 +2,12 @@ import click
 
 from operator_evals.cli import common
 from operator_evals.reports.terminal import say
-from operator_evals.workflows.init import find_example, init
+from operator_evals.sheets.opening import DELIMITED
+from operator_evals.workflows.init import Started, find_example, init
 
 
 @click.command("init")
-@click.option("--example", default="events", metavar="NAME", help="events (the default) or blog.")
+@click.option("--example", metavar="NAME", help="events (the default), blog or refunds.")
 @click.option(
     "--sheet", default="", metavar="PATH_OR_URL", help="A workbook or Google Sheet to use."
 )
@@ -16,31 +17,44 @@ from operator_evals.workflows.init import find_example, init
     help="For Google Sheets: the key file that you downloaded.",
 )
 @common.json_option
-def command(example: str, sheet: str, credentials: str | None, as_json: bool) -> None:
+def command(example: str | None, sheet: str, credentials: str | None, as_json: bool) -> None:
     """Start a project in this folder, or add missing tabs to a sheet. Nothing is overwritten.
 
     \b
     operator-evals init
+    operator-evals init --example refunds
     operator-evals init --sheet my-cases.xlsx
     """
     with common.opened(None, as_json) as project:
-        started = init(project, find_example(example), sheet, credentials=credentials or "")
+        chosen = find_example(example) if example else None
+        started = init(project, chosen, sheet, credentials=credentials or "")
         settings = project.settings.file.name
     if as_json:
         common.print_json(started)
-        return
+    else:
+        _show(started, settings)
+
+
+def _show(started: Started, settings: str) -> None:
+    is_csv = started.sheet.lower().endswith(DELIMITED)
     if started.tabs_added:
         say(f"Added {', '.join(started.tabs_added)} to {started.sheet}")
     else:
-        say(f"No tab was missing from {started.sheet}")
+        say(f"Nothing was changed in {started.sheet}")
     if not started.settings_changed:
         say(f"{settings} already has it, as {started.agent}.")
         return
+    if started.example_left_out:
+        say("The example was left out, so as not to mix it with what is there.")
     say(f"Added {started.agent} to {settings}\n\nNext:")
     if started.has_sample_agent:
-        say("  - Try it with the sample agent: operator-evals run")
+        say(f"  - Try it with the sample agent: operator-evals run {started.agent}")
         say("  - Put your own cases and criteria in the sheet.")
+    elif is_csv:
+        say("  - Write your criteria in a column named Criteria, one YES/NO sentence a line.")
     else:
+        if "Cases" in started.tabs_added:
+            say("  - No tab had a column named Input. Put your cases in Cases, one a row.")
         say("  - Write your criteria in the Checklist tab, one YES/NO sentence a row.")
     say(f"  - In {settings}, name a test copy of your agent: one that cannot publish or pay.")
     say("  - Check it all, spending nothing: operator-evals validate")

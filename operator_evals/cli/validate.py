@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Read everything and spend nothing: every problem, who decides each criterion, the cost.
 
-    Exits 2 if a run would be refused, else 0.
+    It also shows what the cases leave untested. Exits 2 if a run or a gate would be refused.
 
     \b
     operator-evals validate cases.xlsx

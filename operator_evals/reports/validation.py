@@ -8,7 +8,7 @@ from operator_evals.domain.validation import Validation
 from operator_evals.domain.verdicts import By
 from operator_evals.reports.terminal import money, say, table
 
-_MOST_CRITERIA = 40
+_MOST_ROWS = 40
 
 
 def show(found: Validation) -> None:
@@ -19,13 +19,13 @@ def show(found: Validation) -> None:
     if uses:
         say()
         rows = [(by, f"{n:,}", excerpt(text, 160)) for (by, text), n in uses.items()]
-        table(("Decided by", "Cases", "Criterion"), rows[:_MOST_CRITERIA])
-        if more := len(rows[_MOST_CRITERIA:]):
+        table(("Decided by", "Cases", "Criterion"), rows[:_MOST_ROWS])
+        if more := len(rows[_MOST_ROWS:]):
             say(f"… and {more:,} more; --json lists them all.")
         say()
     for label, lines in found.coverage.items():
-        if lines:
-            say(f"{label}: {'; '.join(lines)}")
+        more_lines = f"; and {len(lines) - _MOST_ROWS:,} more" * (len(lines) > _MOST_ROWS)
+        say(f"{label}: {'; '.join(lines[:_MOST_ROWS])}{more_lines}")
     if not any(by is By.JUDGE for by, _ in uses):
         return
     if found.judge_model:

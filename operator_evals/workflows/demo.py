@@ -9,10 +9,12 @@ from pathlib import Path
 
 from operator_evals.criteria.reading import recognise
 from operator_evals.domain.errors import OperatorError
+from operator_evals.domain.gate import Decision
 from operator_evals.domain.outcome import Outcome, Progress
 from operator_evals.samples.examples import EXAMPLES
 from operator_evals.settings import FILE_NAME
-from operator_evals.workflows.init import example_tabs, init
+from operator_evals.workflows.gate import GateOptions, gate
+from operator_evals.workflows.init import candidate_section, example_tabs, init
 from operator_evals.workflows.project import Project
 from operator_evals.workflows.run import RunOptions, run
 from operator_evals.workflows.troubles import attempt
@@ -24,6 +26,7 @@ _MARK = "# Made by operator-evals demo.\n"
 class Scene:
     story: str
     outcome: Outcome
+    decision: Decision | None = None
 
 
 def demo_folder(wanted: Path) -> Path:
@@ -59,6 +62,11 @@ def demo(folder: Path, progress: Progress) -> Iterator[Scene]:
         run_of("blog-writer"),
     )
     yield Scene(
+        "A refund desk works in a sandbox. Its next version says that it passed an $80 refund to "
+        "a person, but pays it. With no judge here, the checklist's judged lines are left out.",
+        *_gate(settings, progress),
+    )
+    yield Scene(
         "An event promoter has a good week. Here it has only the criteria that code decides.",
         run_of("event-promoter"),
     )
@@ -68,6 +76,16 @@ def demo(folder: Path, progress: Progress) -> Iterator[Scene]:
         "Someone changes the promoter, and it drops the ticket link.", run_of("event-promoter")
     )
     yield Scene("It fails a second time in a row, which pauses it.", run_of("event-promoter"))
+
+
+def _gate(settings: Path, progress: Progress) -> tuple[Outcome, Decision]:
+    agent = EXAMPLES["refunds"].agent
+    with Project(settings) as project:
+        target = project.target(agent)
+        outcome = Outcome(agent, target.book.workbook.location)
+        # Each call at once costs a process, which takes longer to start than all the calls take.
+        options = GateOptions(f"{agent}-next", concurrency=1)
+        return outcome, gate(target, outcome, options, progress)
 
 
 def _build(folder: Path) -> Path:
@@ -81,4 +99,7 @@ def _build(folder: Path) -> Path:
             tabs["Checklist"] = [header, *(line for line in lines if recognise(line[0]))]
         with Project(settings) as project:
             init(project, example, tabs=tabs)
+    refunds = EXAMPLES["refunds"]
+    with settings.open("a", encoding="utf-8") as file:
+        file.write("\n" + candidate_section(refunds.agent, refunds.workbook, refunds))
     return settings

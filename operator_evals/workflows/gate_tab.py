@@ -1,10 +1,138 @@
+"""Decides an agent's last gate from its records and the sheet's ticks, and shows it in `Eval gate`.
+
+A gate is two runs, the current agent's and the candidate's. Their notes in `Eval runs` tie them
+together and hold the seal of the terms, so that a machine with no store can settle the gate too.
+"""
+
+import re
+from dataclasses import dataclass, replace
+
+from operator_evals.domain.events import Event, Kind, Scope
+from operator_evals.domain.gate import Decision, Pair, Terms
+from operator_evals.domain.outcome import Exit, Outcome, Run
+from operator_evals.domain.verdicts import Result
 from operator_evals.domain.workbook import Edit, Snapshot
-from operator_evals.workflows.project import Target
+from operator_evals.gate.deciding import decide, in_a_sentence
+from operator_evals.golden.tables import Table
+from operator_evals.store.journal import Journal
+from operator_evals.tabs import gate as tab
+from operator_evals.workflows.project import Book, Target
+
+_NOTE = re.compile(r"The candidate is (.+), in run (\S+)\. The conditions are sealed as (\w+)\.")
+_UNFINISHED = "It has not finished. If it was interrupted, run the gate again with --continue."
+_EDITED = (
+    "Its conditions in Eval gate, or its rows in Eval runs or Eval history, were changed after "
+    "the run. Undo that, or run the gate again."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class GateRun:
+    """`event` is the current agent's run, and gives the gate its id."""
+
+    event: Event
+    candidate: str
+    candidate_run: str
+    seal: str
+
+    @property
+    def notes(self) -> tuple[str, str]:
+        """For the current agent's row and for the candidate's."""
+        return (
+            f"The candidate is {self.candidate}, in run {self.candidate_run}. "
+            f"The conditions are sealed as {self.seal}.",
+            f"A candidate to replace {self.event.agent}.",
+        )
+
+    def events(self, book: Book) -> list[Event]:
+        """Both, unless the candidate's row was lost."""
+        theirs = book.project.store.journal(book.key, self.candidate).event(self.candidate_run)
+        return [self.event, theirs] if theirs else [self.event]
+
+    def runs(self, book: Book) -> list[Run]:
+        """Those that have ended."""
+        store = book.project.store
+        return [
+            Run(event, store.journal(book.key, event.agent).results(event.id))
+            for event in self.events(book)
+            if event.result
+        ]
+
+
+def is_over(event: Event) -> bool:
+    return event.result is not None and not event.stopped
+
+
+def gates_of(journal: Journal) -> list[GateRun]:
+    """Those in which this agent was the current one, the oldest first."""
+    events = (event for event in journal.events() if event.scope is Scope.GATE)
+    found = ((event, _NOTE.search(event.note)) for event in events)
+    return [GateRun(event, *note.groups()) for event, note in found if note]
+
+
+def record_terms(journal: Journal, terms: Terms) -> None:
+    journal.save_record("gate", terms)
+
+
+def recorded_terms(journal: Journal, gate: GateRun) -> Terms | None:
+    """None where another machine began the gate."""
+    terms = journal.record("gate", Terms)
+    return terms if terms and terms.seal == gate.seal else None
+
+
+def decision_of(book: Book, gate: GateRun, table: Table | None) -> tuple[Decision, list[str]]:
+    """With a warning for each tick that cannot be read."""
+    agent, runs = gate.event.agent, gate.runs(book)
+    decision = Decision(gate.event.id, agent, gate.candidate, Result.ERROR)
+    pairs = _pairs(runs)
+    ids = [pair.id for pair in pairs]
+    terms = recorded_terms(book.project.store.journal(book.key, agent), gate)
+    terms = terms or tab.read_terms(table, decision.id, ids)
+    if not all(map(is_over, gate.events(book))):
+        decision, pairs = replace(decision, trouble=_UNFINISHED), []
+    elif not pairs or terms.seal != gate.seal:
+        decision, pairs = replace(decision, trouble=_EDITED), []
+    if terms.seal != gate.seal:
+        return decision, []
+    ticks, problems = tab.read_ticks(table, decision.id, ids)
+    return decide(replace(decision, terms=terms), pairs, ticks), list(map(str, problems))
+
+
+def _pairs(runs: list[Run]) -> list[Pair]:
+    """None at all unless both runs are whole: a missing row could be the one that failed."""
+    if len(runs) < 2 or any(len(run.cases) != run.event.cases for run in runs):
+        return []
+    before, after = ({case.id: case for case in run.cases} for run in runs)
+    if before.keys() != after.keys():
+        return []
+    return [Pair(before[case], after[case]) for case in after]
+
+
+def on_sync(target: Target, outcome: Outcome) -> None:
+    """Settle the agent's last gate. It sets the exit code until the agent is next run."""
+    if not (gates := gates_of(target.journal)):
+        return
+    table = tab.GATE.read(target.book.snapshot())
+    decision, warnings = decision_of(target.book, gates[-1], table)
+    outcome.warnings += warnings
+    outcome.notes.append(in_a_sentence(decision))
+    runs = (e for e in target.journal.events() if e.kind is Kind.RUN and e.scope is not Scope.GATE)
+    if all(run.id < decision.id for run in runs):
+        outcome.gate = Exit.of(decision.result)
 
 
 def wanted(snapshot: Snapshot) -> dict[str, int | None]:
-    return {}
+    return tab.GATE.wanted(snapshot)
 
 
 def edits(target: Target, snapshot: Snapshot) -> list[Edit]:
-    return []
+    book = target.book
+    histories = [gates for journal in book.journals() if (gates := gates_of(journal))]
+    if not histories:
+        return []
+    table = tab.GATE.read(snapshot)
+    rows: list[dict[str, str]] = []
+    for *_, last in histories:
+        rows += tab.rows_for(decision_of(book, last, table)[0], book.zone(last.event.agent))
+    superseded = {gate.event.id for gates in histories for gate in gates[:-1]}
+    return [*tab.edits(table, rows, superseded)]

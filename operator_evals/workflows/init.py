@@ -4,14 +4,15 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from textwrap import indent
 
 from operator_evals.domain.errors import OperatorError, suggestion
 from operator_evals.domain.settings import AgentSettings
 from operator_evals.domain.workbook import Column, Edit, EditTable, Look, Snapshot
 from operator_evals.golden.columns import find_layout
 from operator_evals.golden.reading import Source, read_golden_set
-from operator_evals.golden.tables import find_tab
-from operator_evals.golden.tabs import CHECKLIST_TAB
+from operator_evals.golden.tables import HEADER_ROWS, find_tab
+from operator_evals.golden.tabs import CASES_TAB, CHECKLIST_TAB
 from operator_evals.samples.examples import EXAMPLES, Example
 from operator_evals.sheets.delimited import read_delimited
 from operator_evals.sheets.opening import DELIMITED, is_link
@@ -21,7 +22,10 @@ from operator_evals.workflows.project import Book, Project
 Rows = Sequence[Sequence[str]]
 
 _CHOICES = {"Severity": ("critical", "major", "minor"), "Required": ("yes", "no")}
-_BLANK_CHECKLIST = [["Criterion", "Required", "Applies when"]]
+_BLANK = {
+    "Cases": [["Input", "Expected", "Criteria", "Severity", "Tags"]],
+    "Checklist": [["Criterion", "Required", "Applies when"]],
+}
 _OPENING = """\
 # For criteria that need a judge, put ANTHROPIC_API_KEY=… in a file named .env beside this one.
 # Without a key, code decides what it can and the rest waits for you in the tab Eval review.
@@ -45,6 +49,7 @@ class Started:
     tabs_added: Sequence[str]
     settings_changed: bool
     has_sample_agent: bool
+    example_left_out: bool
 
 
 def find_example(name: str) -> Example:
@@ -62,7 +67,7 @@ def example_tabs(example: Example) -> dict[str, Rows]:
 
 def init(
     project: Project,
-    example: Example,
+    example: Example | None,
     sheet: str = "",
     *,
     credentials: str = "",
@@ -70,7 +75,8 @@ def init(
 ) -> Started:
     """Adds what is missing, and changes nothing that is there.
 
-    A sheet that already has cases gets only an empty checklist, never the example's.
+    An example is never mixed with a person's own cases or criteria. Where none is asked for, an
+    empty workbook gets the first one, and any other gets blank tabs.
     """
     settings = project.settings
     credentials = "" if settings.google.credentials else credentials
@@ -78,12 +84,14 @@ def init(
         project.settings = replace(
             settings, google=replace(settings.google, credentials=credentials)
         )
+    is_asked_for, example = example is not None, example or EXAMPLES["events"]
+    if not sheet and not is_asked_for and settings.agents:
+        sheet = project.address(next(iter(settings.agents.values())).sheet)
     path = Path(sheet).absolute() if sheet else settings.folder / example.workbook
     book = project.book(sheet if is_link(sheet) else str(path))
     known = book.configured_agents()
     agent = settings.agents[known[0]] if known else AgentSettings(sheet)
-    added = _lay_out(book, Source(agent.tab, input=agent.input), tabs or example_tabs(example))
-    is_example = "Cases" in added
+    added, is_example = _lay_out(book, agent, tabs or example_tabs(example), is_asked_for)
     name = (
         known[0]
         if known
@@ -91,18 +99,27 @@ def init(
     )
     lines = [f"[google]\ncredentials = {json.dumps(credentials)}\n"] if credentials else []
     if not known:
-        lines.append(
-            _agent_section(name, sheet if is_link(sheet) else book.key, example, is_example)
-        )
+        where = sheet if is_link(sheet) else book.key
+        lines.append(_agent_section(name, where, example if is_example else None))
     if lines:
         _append(settings.file, lines)
-    return Started(name, book.address, added, bool(lines), is_example and not known)
+    return Started(
+        name,
+        book.address,
+        added,
+        settings_changed=not known,
+        has_sample_agent=is_example and not known,
+        example_left_out=is_asked_for and not is_example,
+    )
 
 
-def _lay_out(book: Book, source: Source, example: Mapping[str, Rows]) -> list[str]:
+def _lay_out(
+    book: Book, agent: AgentSettings, example: Mapping[str, Rows], is_asked_for: bool
+) -> tuple[list[str], bool]:
+    """The tabs that were added, and whether they are the example's."""
     if book.address.lower().endswith(DELIMITED):
         book.snapshot()
-        return []
+        return [], False
     path = Path(book.address)
     if not is_link(book.address) and not path.exists():
         if path.suffix.lower() != ".xlsx":
@@ -113,26 +130,37 @@ def _lay_out(book: Book, source: Source, example: Mapping[str, Rows]) -> list[st
 
         path.parent.mkdir(parents=True, exist_ok=True)
         create(path)
-    added: list[str] = []
+    added: dict[str, Rows] = {}
 
     def plan(snapshot: Snapshot) -> list[Edit]:
-        cases_tab = read_golden_set(snapshot, source).tab
-        wanted = dict(example)
-        if cases_tab and find_layout(snapshot.grid(cases_tab), source):
-            wanted = (
-                {} if find_tab(snapshot.tabs, *CHECKLIST_TAB) else {"Checklist": _BLANK_CHECKLIST}
-            )
-        missing = {tab: rows for tab, rows in wanted.items() if _is_free(snapshot, tab)}
-        added.extend(tab for tab in missing if tab not in added)
+        missing = _missing_tabs(snapshot, agent, example, is_asked_for)
+        added.update(missing)
         return [_table(find_tab(snapshot.tabs, tab) or tab, rows) for tab, rows in missing.items()]
 
     book.workbook.update(plan)
-    return added
+    return list(added), added == example
 
 
-def _is_free(snapshot: Snapshot, name: str) -> bool:
-    tab = find_tab(snapshot.tabs, name)
-    return tab is None or not any(map(any, snapshot.grid(tab).rows))
+def _missing_tabs(
+    snapshot: Snapshot, agent: AgentSettings, example: Mapping[str, Rows], is_asked_for: bool
+) -> Mapping[str, Rows]:
+    source = Source(agent.tab, input=agent.input)
+    cases_tab = read_golden_set(snapshot, source, dict.fromkeys(snapshot.tabs, HEADER_ROWS)).tab
+    has_cases = bool(agent.tab or (cases_tab and find_layout(snapshot.grid(cases_tab), source)))
+    has_checklist = bool(agent.checklist) or not _is_free(snapshot, *CHECKLIST_TAB)
+    in_the_way = example if is_asked_for else snapshot.tabs
+    if not (has_cases or has_checklist) and all(_is_free(snapshot, tab) for tab in in_the_way):
+        return example
+    blanks = {
+        "Cases": not has_cases and _is_free(snapshot, *CASES_TAB),
+        "Checklist": not has_checklist,
+    }
+    return {tab: _BLANK[tab] for tab, is_missing in blanks.items() if is_missing}
+
+
+def _is_free(snapshot: Snapshot, *names: str) -> bool:
+    tabs = filter(None, (find_tab(snapshot.tabs, name) for name in names))
+    return not any(any(map(any, snapshot.grid(tab).rows)) for tab in tabs)
 
 
 def _table(tab: str, rows: Rows) -> EditTable:
@@ -141,7 +169,9 @@ def _table(tab: str, rows: Rows) -> EditTable:
     for at, title in enumerate(header):
         lines = [line for row in body for line in "".join(row[at : at + 1]).splitlines()]
         longest = max(map(len, lines), default=70 if at == 0 else 0)
-        width = max(len(title) + 4, min(longest + 2, 80 if title == "Criterion" else 44))
+        width = max(
+            len(title) + 4, min(longest + 2, 80 if title in ("Criterion", "Condition") else 44)
+        )
         columns[at] = Column(title, width, Look.WRAPPED, _CHOICES.get(title, ()))
     return EditTable(
         tab, columns, append=[{at: text or None for at, text in enumerate(row)} for row in body]
@@ -155,11 +185,24 @@ def _free_name(project: Project, name: str) -> str:
     )
 
 
-def _agent_section(name: str, sheet: str, example: Example, is_example: bool) -> str:
+def _agent_section(name: str, sheet: str, example: Example | None) -> str:
     key = name if name.isascii() else json.dumps(name, ensure_ascii=False)
-    sample = f'python = "{example.python}"  # a sample: remove it when you add yours\n'
-    start = f"[agents.{key}]\nsheet = {json.dumps(sheet, ensure_ascii=False)}\n"
-    return start + (sample if is_example else "") + _REACH + _PAUSE
+    section = f"[agents.{key}]\nsheet = {json.dumps(sheet, ensure_ascii=False)}\n"
+    if example:
+        section += f'python = "{example.python}"  # a sample: remove it when you add yours\n'
+    section += _REACH + _PAUSE
+    if example and example.candidate:
+        section += (
+            "\n# To see the gate block a flawed version, take the # off the last three lines here "
+            f"and run:\n# operator-evals gate {name} --candidate {name}-next\n"
+            + indent(candidate_section(name, sheet, example), "# ")
+        )
+    return section
+
+
+def candidate_section(agent: str, sheet: str, example: Example) -> str:
+    where = json.dumps(sheet, ensure_ascii=False)
+    return f'[agents.{agent}-next]\nsheet = {where}\npython = "{example.candidate}"\n'
 
 
 def _append(file: Path, sections: Sequence[str]) -> None:

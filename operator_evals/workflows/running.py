@@ -2,10 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from pathlib import Path
 
 from operator_evals.claude.client import Claude, has_key
 from operator_evals.domain.cases import Case
@@ -29,7 +28,7 @@ from operator_evals.workflows.trials import Evaluation, Job
 
 
 class Running:
-    """Making one checks the settings and spends nothing."""
+    """Making one checks the settings and spends nothing. `note` goes into `Eval runs`."""
 
     def __init__(
         self,
@@ -40,6 +39,7 @@ class Running:
         *,
         concurrency: int | None = None,
         reuse_answers: bool = False,
+        note: str = "",
     ) -> None:
         if concurrency:
             target = replace(target, settings=replace(target.settings, concurrency=concurrency))
@@ -47,6 +47,7 @@ class Running:
         self._tab = prepared.tab
         self._record = record
         self._jobs = jobs
+        self.note = note
         self._judge = judge_settings(target.project.settings, concurrency)
         self._claude = Claude(self._judge) if has_key(self._judge) else None
         model = self._claude.model() if self._claude else None
@@ -118,13 +119,14 @@ class Running:
         sample = spot_checks(results, journal.unanswered_spot_checks())
         results = [ask(case, sample) for case in results]
         is_backlog = record.scope is Scope.LOG and not journal.outputs_counted()
+        note = f"{STOPPED} {stop}" if stop else _filters(record)
         event = replace(
             totalled(journal.event(record.id) or Event(record.id, Kind.RUN, target.name), results),
             tab=self._tab,
             scope=record.scope,
             marks="" if stop else marks_of(record.scope, results, fresh=not is_backlog),
             pause_after=target.settings.pause_after,
-            note=self._grading.secrets.mask(f"{STOPPED} {stop}" if stop else _filters(record)),
+            note=f"{self._grading.secrets.mask(note)} {self.note}".strip(),
             cost_usd=self._cost,
         )
         event = self._with_versions(event).stamped()
@@ -136,24 +138,39 @@ class Running:
 
     def _with_versions(self, event: Event) -> Event:
         """Short fingerprints that tell whether two runs differ in judge, agent or cases."""
-        settings = self._target.settings
         judged = self._claude is not None and self._uses_claude
-        agent = [json.dumps(getattr(settings, key)) for key in (*KINDS, "body", "model")]
-        if settings.prompt:
-            path: Path = self._target.project.settings.path(settings.prompt)
-            agent.append(path.read_text(encoding="utf-8", errors="replace"))
         return replace(
             event,
             judge_model=self._judge.model if judged else "",
             judge_version=fingerprint(self._grading.instructions) if judged else "",
-            agent_version=fingerprint(*agent) if self._caller else "",
-            cases_version=fingerprint(*sorted(_all_of(job.case) for job in self._jobs)),
+            agent_version=agent_version(self._target) if self._caller else "",
+            cases_version=cases_version(job.case for job in self._jobs),
         )
 
 
+def agent_version(target: Target) -> str:
+    settings = target.settings
+    parts = [json.dumps(getattr(settings, key)) for key in (*KINDS, "body", "model")]
+    if settings.prompt:
+        path = target.project.settings.path(settings.prompt)
+        parts.append(path.read_text(encoding="utf-8", errors="replace"))
+    return fingerprint(*parts)
+
+
+def cases_version(cases: Iterable[Case]) -> str:
+    return fingerprint(*sorted(map(_all_of, cases)))
+
+
 def _all_of(case: Case) -> str:
-    questions = (criterion.question for criterion in case.criteria)
-    return fingerprint(case.id, case.version, case.expected, *questions)
+    """All that can change a case's result, or its weight in a gate."""
+    criteria = (
+        f"{each.question} {each.required} {each.applies_when and each.applies_when.question}"
+        for each in case.criteria
+    )
+    rules = f"{case.severity} {case.trials.needed} {case.trials.total} {case.allowed_misses}"
+    return fingerprint(
+        case.id, case.version, case.expected, case.setup.text, rules, *case.tags, *criteria
+    )
 
 
 def _filters(record: RunRecord) -> str:

@@ -64,6 +64,18 @@ class Job:
         return score(replace(result, measures=measure(self.trials))) if self.is_done else result
 
 
+def restore(jobs: Sequence[Job], results: Sequence[CaseResult]) -> None:
+    """Put back what was done before an interruption, where the case is still the same."""
+    saved = {case.id: case for case in results}
+    for job in jobs:
+        before = saved.get(job.case.id)
+        if before and before.version == job.case.version and len(before.trials) == len(job.trials):
+            job.trials = [
+                trial if trial.graded or trial.evidence.turns else replace(trial, error="")
+                for trial in before.trials
+            ]
+
+
 class Evaluation:
     """`save` is called after each answer from the agent and after each grading."""
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from operator_evals.claude.client import Claude, has_key
 from operator_evals.claude.prices import estimate
+from operator_evals.coverage import advice, coverage
 from operator_evals.criteria.weak import weakness
 from operator_evals.domain.cases import Case
 from operator_evals.domain.errors import OperatorError
@@ -13,6 +14,7 @@ from operator_evals.domain.outcome import Outcome
 from operator_evals.domain.text import count, excerpt
 from operator_evals.domain.validation import Validation
 from operator_evals.domain.verdicts import Answer
+from operator_evals.golden.gate_tab import read_gate
 from operator_evals.judging.grader import Grader
 from operator_evals.simulation.conversation import needs_model
 from operator_evals.tabs.review import REVIEW, read_ticks
@@ -40,6 +42,11 @@ def validate(target: Target, outcome: Outcome) -> Validation:
     outcome.warnings += [*prepared.warnings, *vanished(target, prepared), *_weak(target, cases)]
     if not cases and not prepared.errors:
         outcome.errors.append(f"There is no active case in {prepared.tab}.")
+    # Broken rows are left out of the cases, so what follows would find gaps that are not there.
+    is_whole = bool(cases) and not prepared.errors
+    for problem in read_gate(book.snapshot(), cases).problems if cases else ():
+        (outcome.errors if problem.is_error else outcome.warnings).append(str(problem))
+    outcome.warnings += advice(cases, prepared.stage.world) if is_whole else ()
     judge = judge_settings(target.project.settings)
     claude = Claude(judge) if has_key(judge) else None
     if not claude and (simulated := sum(map(needs_model, cases))):
@@ -68,7 +75,7 @@ def validate(target: Target, outcome: Outcome) -> Validation:
         sum(trials),
         judge.model if claude else "",
         cost,
-        {},
+        coverage(cases, prepared.stage.world) if is_whole else {},
     )
 
 

@@ -1,0 +1,1 @@
+"""The release gate: its sentences, and how each is decided."""
