@@ -1,7 +1,7 @@
 """Which answers a person is asked for, and what their ticks do."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from operator_evals.domain.cases import Case
@@ -14,13 +14,21 @@ from operator_evals.scoring import deciding, score
 OUTPUTS_FOR_EACH_SPOT_CHECK = 25
 MOST_SPOT_CHECKS = 3
 MOST_UNANSWERED_SPOT_CHECKS = 15
+DAYS_A_SPOT_CHECK_WAITS = 60
+
+
+def name_of_output(evidence: Evidence) -> str:
+    """The same for the same words, calls and end state, however long they took."""
+    turns = [turn.text for turn in evidence.turns]
+    calls = evidence.tool_calls and [
+        (call.name, call.arguments, call.result, call.failed) for call in evidence.tool_calls
+    ]
+    return fingerprint(*turns, json.dumps([calls, evidence.end_state], default=dict), length=32)
 
 
 def label(case: Case, evidence: Evidence, verdicts: Sequence[Verdict]) -> tuple[Verdict, ...]:
     """Give each verdict that a person could be asked about its question, facts and ref."""
-    turns = [turn.text for turn in evidence.turns]
-    calls = evidence.tool_calls and [(c.name, c.arguments, c.result) for c in evidence.tool_calls]
-    shown = fingerprint(*turns, json.dumps([calls, evidence.end_state], default=dict), length=32)
+    shown = name_of_output(evidence)
     labelled = []
     for criterion, verdict in zip(case.criteria, verdicts, strict=True):
         if verdict.by is not By.CODE or verdict.answer is Answer.UNSURE:
@@ -28,7 +36,11 @@ def label(case: Case, evidence: Evidence, verdicts: Sequence[Verdict]) -> tuple[
             question = criterion.question
             if criterion.applies_when:
                 question += f" (Only if: {criterion.applies_when.question}. Otherwise answer YES.)"
-            ref = "r" + fingerprint(case.id, shown, question, *facts.values(), length=13)
+            parts = [case.id, shown, question, *facts.values()]
+            if verdict.by is By.CODE and verdict.gap is Gap.EVIDENCE:
+                # The same words may hide other acts next time. Its timing sets this call apart.
+                parts.append(repr(evidence.seconds))
+            ref = "r" + fingerprint(*parts, length=13)
             verdict = replace(verdict, question=question, facts=facts, ref=ref)
         labelled.append(verdict)
     return tuple(labelled)
@@ -41,6 +53,12 @@ def _each_verdict(case: CaseResult, change: Callable[[Verdict], Verdict]) -> Cas
 
 def refs_of(case: CaseResult) -> set[str]:
     return {verdict.ref for trial in case.trials for verdict in trial.verdicts if verdict.ref}
+
+
+def ticks_on(cases: Iterable[CaseResult]) -> dict[str, Tick]:
+    """The answers that people have given in these results, without their notes."""
+    verdicts = (verdict for case in cases for trial in case.trials for verdict in trial.verdicts)
+    return {v.ref: Tick(v.question, v.answer) for v in verdicts if v.overruled}
 
 
 def with_ticks(case: CaseResult, ticks: Mapping[str, Tick]) -> CaseResult:
@@ -62,7 +80,15 @@ def with_ticks(case: CaseResult, ticks: Mapping[str, Tick]) -> CaseResult:
     if not ticks or not any(ref in ticks for ref in refs_of(case)):
         return case
     changed = _each_verdict(case, ticked)
-    return case if changed == case else score(changed)
+    if changed == case:
+        return case
+    # A result from the history tab lacks the findings from which its reason could be told again.
+    is_as_before = not case.trials[0].evidence.turns and _answers(changed) == _answers(case)
+    return changed if is_as_before else score(changed)
+
+
+def _answers(case: CaseResult) -> list[Answer]:
+    return [verdict.answer for trial in case.trials for verdict in trial.verdicts]
 
 
 def waiting(case: CaseResult) -> set[str]:
@@ -75,7 +101,7 @@ def waiting(case: CaseResult) -> set[str]:
         for trial in case.trials
         if trial.result in hanging
         for verdict in deciding(trial.verdicts, case.allowed_misses)
-        if verdict.gap is not Gap.FAULT
+        if verdict.ref and verdict.gap is not Gap.FAULT
     }
 
 
@@ -92,16 +118,16 @@ def spot_checks(cases: Sequence[CaseResult], unanswered: int) -> set[str]:
     if unanswered >= MOST_UNANSWERED_SPOT_CHECKS:
         return set()
 
-    def judged(trial: Trial) -> list[str]:
-        return [v.ref for v in trial.verdicts if is_judged(v) and not v.asked]
+    def judged(trial: Trial) -> tuple[str, ...]:
+        return tuple(v.ref for v in trial.verdicts if is_judged(v) and not v.asked)
 
     trials = (trial for case in cases for trial in case.trials if not trial.human_result)
-    outputs = sorted(filter(None, map(judged, trials)))
+    outputs = sorted(set(filter(None, map(judged, trials))))
     wanted = min(MOST_SPOT_CHECKS, 1 + len(outputs) // OUTPUTS_FOR_EACH_SPOT_CHECK)
     return {ref for refs in outputs[:wanted] for ref in refs}
 
 
-def ask(case: CaseResult, spot_checked: frozenset[str] | set[str] = frozenset()) -> CaseResult:
+def ask(case: CaseResult, spot_checked: Set[str] = frozenset()) -> CaseResult:
     """The case with each verdict that needs a review row marked as asked."""
     wanted = waiting(case) | (refs_of(case) & spot_checked)
     if not wanted:

@@ -29,7 +29,8 @@ MIGRATIONS = [
         PRIMARY KEY (agent, gate, case_id)
     );
     CREATE TABLE asked (
-        agent INTEGER, run TEXT, case_id TEXT, ref TEXT, state TEXT NOT NULL, overruled TEXT,
+        agent INTEGER, run TEXT, case_id TEXT, ref TEXT, state TEXT NOT NULL,
+        ticked TEXT, overruled TEXT,
         PRIMARY KEY (agent, run, case_id, ref)
     );
     CREATE INDEX asked_by_ref ON asked (agent, ref);

@@ -1,16 +1,17 @@
 """One agent's events, runs and results."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
 from msgspec.json import Decoder, decode, encode
 
 from operator_evals.domain.events import Event, Scope
 from operator_evals.domain.runs import CaseResult, Selection
-from operator_evals.domain.verdicts import By, Result
-from operator_evals.review import is_judged, waiting
+from operator_evals.domain.verdicts import By, Result, Tick
+from operator_evals.review import DAYS_A_SPOT_CHECK_WAITS, is_judged, waiting
 from operator_evals.store.database import transaction
 
 T = TypeVar("T")
@@ -85,7 +86,7 @@ class Journal:
                 row = (run, case.id, position, case.version, case.result, encode(case))
                 self._rows("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
                 self._db.executemany(
-                    "INSERT OR REPLACE INTO asked VALUES (?, ?, ?, ?, ?, ?)",
+                    "INSERT OR REPLACE INTO asked VALUES (?, ?, ?, ?, ?, ?, ?)",
                     ((self._key, run, case.id, *asked) for asked in _asked(case)),
                 )
 
@@ -104,16 +105,23 @@ class Journal:
         query = "SELECT case_id, result FROM results WHERE agent = ? AND run = ? ORDER BY position"
         return {case_id: Result(result) for case_id, result in self._rows(query, run)}
 
+    def logged_outputs(self) -> dict[str, tuple[str, str, Result]]:
+        """For each row of a log: the last run that counted, and the row's version and result."""
+        runs = [run.id for run in self.events() if run.scope is Scope.LOG and not run.stopped]
+        rows = self._rows(
+            """SELECT case_id, max(run), version, result FROM results WHERE agent = ?
+               AND run IN (SELECT value FROM json_each(?)) GROUP BY case_id""",
+            encode(runs).decode(),
+        )
+        return {case: (run, version, Result(result)) for case, run, version, result in rows}
+
     def outputs_counted(self) -> set[tuple[str, str]]:
         """The id and version of each logged output that has had its turn at the streak."""
-        runs = [run.id for run in self.events() if run.scope is Scope.LOG and not run.stopped]
-        return set(
-            self._rows(
-                """SELECT case_id, version FROM results WHERE agent = ? AND result != 'ERROR'
-                   AND run IN (SELECT value FROM json_each(?))""",
-                encode(runs).decode(),
-            )
-        )
+        return {
+            (case, version)
+            for case, (_, version, result) in self.logged_outputs().items()
+            if result is not Result.ERROR
+        }
 
     def mark_latest(self, run: str, scope: Scope) -> None:
         """Make this run's results the current ones, unless a later run has the same cases."""
@@ -146,6 +154,19 @@ class Journal:
         query = "SELECT run FROM asked WHERE agent = ? AND ref IN (SELECT value FROM json_each(?))"
         return self._set(query, encode(list(refs)).decode())
 
+    def runs_behind(self, ticks: Mapping[str, Tick]) -> set[str]:
+        """The runs in which a review row's answer is not what these ticks say."""
+        rows = self._rows("SELECT run, ref, ticked FROM asked WHERE agent = ?")
+        return {run for run, ref, ticked in rows if ref in ticks and ticks[ref].answer != ticked}
+
+    def tallies_of_reviewed_runs(self) -> dict[str, tuple[int, int]]:
+        """How many cases passed and failed here, in each run that has review rows."""
+        rows = self._rows(
+            """SELECT run, sum(result = 'PASS'), sum(result = 'FAIL') FROM results
+               WHERE agent = ?1 AND run IN (SELECT run FROM asked WHERE agent = ?1) GROUP BY run"""
+        )
+        return {run: (passed, failed) for run, passed, failed in rows}
+
     def open_refs(self) -> dict[str, bool]:
         """The unanswered review rows of current results, and whether a result hangs on each."""
         rows = self._rows(
@@ -160,7 +181,10 @@ class Journal:
         return dict(self._rows(query))
 
     def unanswered_spot_checks(self) -> int:
-        return len(self._set("SELECT ref FROM asked WHERE agent = ? AND state = 'spot check'"))
+        """Recent ones only, so that those that were ignored do not end spot checks for good."""
+        since = datetime.now(UTC) - timedelta(days=DAYS_A_SPOT_CHECK_WAITS)
+        query = "SELECT ref FROM asked WHERE agent = ? AND state = 'spot check' AND run >= ?"
+        return len(self._set(query, f"{since:%Y%m%d}"))
 
     def record(self, key: str, shape: type[T]) -> T | None:
         """A single record that is kept for this agent, such as its last gate decision."""
@@ -174,11 +198,12 @@ class Journal:
         return {value for (value,) in self._rows(query, *values)}
 
 
-def _asked(case: CaseResult) -> Iterator[tuple[str, str, str | None]]:
+def _asked(case: CaseResult) -> Iterator[tuple[str, str, str | None, str | None]]:
     asked = [verdict for trial in case.trials for verdict in trial.verdicts if verdict.asked]
     hanging = waiting(case) if asked else set()
     for verdict in asked:
         settled = "spot check" if is_judged(verdict) else "closed"
         own = verdict.overruled
         overruled = own.answer if own and own.by is By.JUDGE else None
-        yield verdict.ref, "waiting" if verdict.ref in hanging else settled, overruled
+        state = "waiting" if verdict.ref in hanging else settled
+        yield verdict.ref, state, verdict.answer if own else None, overruled

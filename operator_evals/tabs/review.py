@@ -1,15 +1,17 @@
 """`Eval review`: a row for each answer that is asked of a person.
 
 Rows are only ever added. Of a row that exists we change `Status` and `Judge said`, nothing else.
+The `Ref` cell holds the verdict's ref, and then a seal of each cell that the answer is about.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import tzinfo
 
 from operator_evals.domain.errors import Problem, UnreadableText
 from operator_evals.domain.events import wall_clock
 from operator_evals.domain.runs import CaseResult
-from operator_evals.domain.text import fit
+from operator_evals.domain.text import fingerprint, fit
 from operator_evals.domain.verdicts import Answer, By, Gap, Tick, Verdict
 from operator_evals.domain.workbook import Column, EditTable, Look
 from operator_evals.golden.tables import Table
@@ -34,48 +36,78 @@ REVIEW = Layout(
         "judge": Column("Judge said", 13),
         "agent": Column("Agent", 18),
         "when": Column("When", 17, Look.TIME),
-        "ref": Column("Ref", 17),
+        "ref": Column("Ref", 29),
     },
     needs=("ref", "answer"),
 )
 _TALLEST_ROW = 26
+_NO_REF = "this row has lost its Ref, so its answer cannot be used. Put the Ref back."
+_ALTERED = (
+    "this row's Case, Criterion or Output does not go with its Ref, so its answer cannot be used. "
+    "Undo the edit or the sorting of only some columns, or delete the row to be asked again."
+)
+_SEALED = ("case", "criterion", "output")
+_NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 def read_ticks(table: Table | None) -> tuple[dict[str, Tick], list[Problem]]:
-    """Each row's tick by ref, blank ones too. A row whose answer is in doubt is left out."""
+    """Each row's tick by ref. One that is blank, or that cannot be understood, has no answer.
+
+    A row that no longer shows what was asked says nothing of its ref, and is left out.
+    """
+    if table is None:
+        return {}, []
     ticks: dict[str, Tick] = {}
     problems: list[Problem] = []
     doubtful: set[str] = set()
-    for row in table.rows if table else ():
-        assert table
-        ref = table.text(row, "ref")
+    for row in table.rows:
+        ref = _ref(table, row)
+        is_intact = bool(ref) and _is_intact(table, row)
+        blank = Tick(table.text(row, "criterion"))
+        other = ticks.setdefault(ref, blank) if is_intact else blank
         try:
-            tick = _tick(table, row)
-            other = ticks.get(ref, tick)
-            if tick.answer and not ref:
-                raise UnreadableText("this row has lost its Ref, so its answer cannot be used.")
-            if tick.answer and other.answer and tick.answer is not other.answer:
+            if (answer := _answer(table, row)) is None:
+                continue
+            if not is_intact:
+                raise UnreadableText(_ALTERED if ref else _NO_REF)
+            if other.answer not in (None, answer):
                 raise UnreadableText("a copy of this row has the opposite answer. Delete one.")
+            said = (table.text(row, key) for key in ("note", "reviewer"))
+            ticks[ref] = Tick(blank.criterion, answer, *said)
         except UnreadableText as error:
             problems.append(Problem(table.place(row, "answer"), str(error), is_error=False))
-            doubtful.add(ref)
-            continue
-        if ref:
-            ticks[ref] = tick if tick.answer else other
-    return {ref: tick for ref, tick in ticks.items() if ref not in doubtful}, problems
+            if is_intact:
+                doubtful.add(ref)
+    return ticks | {ref: Tick(ticks[ref].criterion) for ref in doubtful}, problems
 
 
-def _tick(table: Table, row: int) -> Tick:
+def _answer(table: Table, row: int) -> Answer | None:
     if fault := table.fault(row, "answer"):
         raise UnreadableText(fault)
     ticked = read_tick(table.text(row, "answer"))
-    answer = None if ticked is None else Answer.YES if ticked else Answer.NO
-    text = (table.text(row, key) for key in ("note", "reviewer"))
-    return Tick(table.text(row, "criterion"), answer, *text)
+    return None if ticked is None else Answer.YES if ticked else Answer.NO
+
+
+def _ref(table: Table, row: int) -> str:
+    return table.text(row, "ref").partition("-")[0]
+
+
+def _seal(text: str) -> str:
+    """Of the letters and digits alone, since a sheet may keep the rest in its own way."""
+    return fingerprint(_NOT_LETTERS.sub("", text), length=3)
+
+
+def _is_intact(table: Table, row: int) -> bool:
+    """Sorting only some of the columns parts an answer from its ref. The seals tell."""
+    texts = (table.text(row, key) for key in _SEALED)
+    seals = table.text(row, "ref").split("-")[1:]
+    return len(seals) == len(_SEALED) and all(
+        not text or _seal(text) == seal for text, seal in zip(texts, seals, strict=True)
+    )
 
 
 def refs_in(table: Table | None) -> set[str]:
-    return {table.text(row, "ref") for row in table.rows} if table else set()
+    return {_ref(table, row) for row in table.rows} if table else set()
 
 
 def rows_of(
@@ -119,17 +151,24 @@ def edits(
     update: dict[int, Row] = {}
     for row in table.rows if table else ():
         assert table
-        if ref := table.text(row, "ref"):
+        if ref := _ref(table, row):
             wanted = {"status": statuses.get(ref, "optional"), "judge": judge_said.get(ref, "")}
             if any(table.text(row, key) != text for key, text in wanted.items()):
                 update[row] = {key: text or None for key, text in wanted.items()}
     missing = {str(row["ref"]): row for row in asked}
-    append = [{**row, "status": statuses.get(ref, "optional")} for ref, row in missing.items()]
+    append = [
+        {**row, "status": statuses.get(ref, "optional"), "ref": _sealed(row)}
+        for ref, row in missing.items()
+    ]
     return REVIEW.edit(table, update, append, [_height(row) for row in append])
+
+
+def _sealed(row: Row) -> str:
+    return "-".join([str(row["ref"]), *(_seal(str(row[key])) for key in _SEALED)])
 
 
 def _height(row: Row) -> int:
     return max(
         lines_needed(str(row[key] or ""), REVIEW.columns[key].width, _TALLEST_ROW)
-        for key in ("criterion", "output", "against", "reason")
+        for key in ("criterion", "output", "against", "input", "reason")
     )

@@ -1,10 +1,10 @@
 """A case's answers in one cell, so that a machine that never saw the run can settle late ticks.
 
-    need 2, forgive 1: Y* N ?#r3fa9 | failed | Y* Y Y
+    need 2, forgive 1: Y* Nj ?j#r3fa9 | failed | Y* Yj Yj
 
 Trials are separated by `|` and personas by `/`. An answer is Y, N, `-` for N/A, or what it hangs
-on: `?` a person, `~` evidence, `!` a fault. `*` marks a required one, `>Y` a person's tick, and
-`#` the ref of its review row.
+on: `?` a person, `~` evidence, `!` a fault. `j` marks the judge's, `*` a required one, `>Y` a
+person's tick, and `#` the ref of its review row.
 """
 
 import re
@@ -24,7 +24,7 @@ _MEANING = {
 }
 _SIGN = {meaning: sign for sign, meaning in _MEANING.items()}
 _CARD = re.compile(r"need (\d+), forgive (\d+):(.*)")
-_ANSWER = re.compile(r"([YN?~!-])(\*?)(?:>([YN]))?(?:#(\w+))?")
+_ANSWER = re.compile(r"([YN?~!-])(j?)(\*?)(?:>([YN]))?(?:#(\w+))?")
 
 
 def write_scorecard(case: CaseResult) -> str:
@@ -41,6 +41,7 @@ def _write_answer(verdict: Verdict) -> str:
     own = verdict.overruled or verdict
     return (
         _SIGN[own.answer, own.gap]
+        + ("j" if own.by is By.JUDGE else "")
         + ("*" if verdict.required else "")
         + (f">{_SIGN[verdict.answer, None]}" if verdict.overruled else "")
         + (f"#{verdict.ref}" if verdict.asked else "")
@@ -74,9 +75,9 @@ def _read_trial(trial: Trial, words: list[str]) -> Trial:
 def _read_answer(word: str) -> Verdict:
     if not (found := _ANSWER.fullmatch(word)):
         raise ValueError("not an answer")
-    sign, required, tick, ref = found.groups("")
+    sign, judged, required, tick, ref = found.groups("")
     answer, gap = _MEANING[sign]
-    by = By.PERSON if gap else By.JUDGE if ref else By.CODE
+    by = By.JUDGE if judged else By.PERSON if gap is Gap.PERSON else By.CODE
     own = Verdict("", answer, by, "", bool(required), gap, ref=ref, asked=bool(ref))
     if not tick:
         return own

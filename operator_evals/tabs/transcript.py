@@ -33,7 +33,7 @@ def transcript(evidence: Evidence, *, with_state: bool = False) -> str:
 def _call(call: ToolCall) -> str:
     arguments = ", ".join(f"{name} = {as_text(value)}" for name, value in call.arguments.items())
     result = "" if call.result is None else f" → {excerpt(as_text(call.result), 1000)}"
-    return f"Tool: {call.name}({arguments}){result}"
+    return f"Tool: {call.name}({arguments}){' failed' if call.failed else ''}{result}"
 
 
 def _changes(before: Any, after: Any, path: str = "") -> Iterator[str]:

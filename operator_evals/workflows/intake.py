@@ -1,5 +1,6 @@
 """Takes in what the sheet knows and this machine does not: other machines' runs, and ticks."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -7,10 +8,10 @@ from operator_evals.domain.cases import Case
 from operator_evals.domain.errors import Problem
 from operator_evals.domain.events import Event, Kind, Scope
 from operator_evals.domain.runs import CaseResult
-from operator_evals.domain.verdicts import Result
+from operator_evals.domain.verdicts import Result, Tick
 from operator_evals.domain.workbook import Snapshot
 from operator_evals.pause import marks_of
-from operator_evals.review import ask, with_ticks
+from operator_evals.review import ask, ticks_on, with_ticks
 from operator_evals.scoring import score, worst
 from operator_evals.store.journal import Journal, RunRecord
 from operator_evals.tabs import history
@@ -33,13 +34,13 @@ def take_in(book: Book, snapshot: Snapshot) -> list[Problem]:
         shown, problems = read_ticks(REVIEW.read(snapshot))
         known = store.ticks(book.key)
         news = {ref: tick for ref, tick in shown.items() if known.get(ref) != tick}
-        # A blank row that we had not seen changes no answer, but names a copied run's criterion.
-        answered = [ref for ref, tick in news.items() if tick.answer or ref in known]
         ticks = known | news
+        # A note or a name may be new where the answer is not.
+        answered = [ref for ref, tick in news.items() if tick.answer]
         with store.transaction():
             store.save_ticks(book.key, news)
-            for journal in book.journals() if answered else ():
-                for run in journal.runs_that_asked(answered):
+            for journal in book.journals():
+                for run in journal.runs_behind(shown) | journal.runs_that_asked(answered):
                     _revise(journal, run, lambda case: ask(with_ticks(case, ticks)))
     return problems
 
@@ -47,6 +48,7 @@ def take_in(book: Book, snapshot: Snapshot) -> list[Problem]:
 def take_in_human_results(target: Target, cases: Sequence[Case]) -> None:
     """A `Human result` typed beside an output that is already graded settles that output's run."""
     now = {(case.id, case.version): case.human_result for case in cases}
+    journal = target.journal
 
     def marked(case: CaseResult) -> CaseResult:
         result = now.get((case.id, case.version), case.trials[0].human_result)
@@ -54,13 +56,20 @@ def take_in_human_results(target: Target, cases: Sequence[Case]) -> None:
             return case
         return ask(score(replace(case, trials=(replace(case.trials[0], human_result=result),))))
 
+    def settle(run: str, ids: set[str]) -> None:
+        _revise(journal, run, lambda case: marked(case) if case.id in ids else case)
+
     with target.book.locked(), target.project.store.transaction():
-        stale = {run for run, case in target.journal.latest() if marked(case) is not case}
-        # A regrade does not count, so the runs that first graded those outputs must follow too.
-        if stale:
-            stale |= {run.id for run in target.journal.runs() if run.scope is Scope.LOG}
-        for run in stale:
-            _revise(target.journal, run, marked)
+        # An output may be in many runs. It is shown from the latest, and counts in only one.
+        shown = {case.id: run for run, case in journal.latest() if marked(case) is not case}
+        counted = journal.logged_outputs() if shown else {}
+        stale: defaultdict[str, set[str]] = defaultdict(set)
+        for case_id, run in shown.items():
+            stale[run].add(case_id)
+            if case_id in counted:
+                stale[counted[case_id][0]].add(case_id)
+        for run, ids in stale.items():
+            settle(run, ids)
 
 
 def totalled(run: Event, cases: Sequence[CaseResult]) -> Event:
@@ -87,33 +96,52 @@ def _revise(journal: Journal, run: str, change: Callable[[CaseResult], CaseResul
 
 
 def copy_runs_made_elsewhere(book: Book, snapshot: Snapshot) -> None:
-    """Read from the history tab the results of runs that this machine did not see."""
+    """Read from the history tab the runs that this machine did not see, and ticks on its own."""
     missing = {journal: _runs_to_copy(journal) for journal in book.journals()}
     if not any(missing.values()):
         return
+    store = book.project.store
     table = history.HISTORY.read(snapshot)
     rows = history.find_rows(table, {run.id for runs in missing.values() for run in runs})
-    with book.project.store.transaction():
+    on_record: dict[str, Tick] = {}
+    with store.transaction():
         for journal, runs in missing.items():
+            ours = {record.id for record in journal.runs() if not record.copied_at}
             for run in runs:
-                scope = run.scope or Scope.ALL
-                journal.save_run(RunRecord(run.id, scope, finished=True, copied_at=run.revised))
                 cases = history.read_results(table, rows[run.id].values()) if table else []
-                # From part of a run's rows, a late tick could clear a streak that should stand.
-                if len(cases) == run.cases:
-                    journal.replace_results(run.id, cases)
-                    journal.mark_latest(run.id, scope)
-                elif scope is Scope.ALL:
-                    journal.mark_latest(run.id, scope)
+                on_record |= (ticks := ticks_on(cases))
+                if run.id in ours:
+                    results = (ask(with_ticks(case, ticks)) for case in journal.results(run.id))
+                    journal.save_results(run.id, enumerate(results))
+                else:
+                    _copy(journal, run, cases)
+        # Their rows may have been deleted since, which undoes no tick.
+        answered = {ref for ref, tick in store.ticks(book.key).items() if tick.answer}
+        store.save_ticks(book.key, {ref: on_record[ref] for ref in on_record.keys() - answered})
+
+
+def _copy(journal: Journal, run: Event, cases: Sequence[CaseResult]) -> None:
+    scope = run.scope or Scope.ALL
+    journal.save_run(RunRecord(run.id, scope, finished=True, copied_at=run.revised))
+    # From part of a run's rows, a late tick could clear a streak that should stand.
+    if len(cases) == run.cases:
+        journal.replace_results(run.id, cases)
+    if len(cases) == run.cases or scope is Scope.ALL:
+        journal.mark_latest(run.id, scope)
 
 
 def _runs_to_copy(journal: Journal) -> list[Event]:
     records = {run.id: run for run in journal.runs()}
     ours_is_newer = {event.id for event in journal.unwritten()}
-    return [
-        event
-        for event in journal.events()
-        if event.kind is Kind.RUN
-        and event.id not in ours_is_newer
-        and (event.id not in records or records[event.id].copied_at not in ("", event.revised))
-    ]
+    tallies = journal.tallies_of_reviewed_runs()
+
+    def is_ahead(event: Event) -> bool:
+        if not (record := records.get(event.id)):
+            return True
+        if record.copied_at:
+            return record.copied_at != event.revised
+        tally = event.passed, event.failed
+        return record.finished and tallies.get(event.id, tally) != tally
+
+    runs = (event for event in journal.events() if event.kind is Kind.RUN)
+    return [event for event in runs if event.id not in ours_is_newer and is_ahead(event)]
