@@ -37,8 +37,11 @@ from operator_evals.sheets.excel.workbook import ExcelWorkbook
 
 CASES = "Cases"
 
-# With more code pages on offer, short French and Italian files are taken for Czech or Russian.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030")
+# In a short file these cannot be told from cp1252 for sure, so a file that looks like one of
+# them is refused: a wrong guess would silently change what the agent is sent.
+_LOOK_ALIKES = {"mac_roman": "MacRoman", "cp1250": "Windows-1250", "cp1254": "Windows-1254"}
+_LEAST_CONFIDENCE = 0.008
 _SAVE_AS = 'Open it in a spreadsheet, and save it as "CSV UTF-8".'
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([^"\n])"?[,;\t]*\n', re.IGNORECASE)
 _QUOTED = re.compile(r'(?<![^,;\t\n]) ?"(?:[^"]++|"")*+(?:"(?![^,;\t\n])|\Z)')
@@ -85,11 +88,13 @@ def read_delimited(path: Path) -> Grid:
 def _decode(name: str, content: bytes) -> str:
     if not content:
         raise WorkbookError(f"{name}: the file is empty. Add a row of headers, and rows below it.")
-    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))
-    if found["encoding"]:
+    offered = (*_ENCODINGS, *_LOOK_ALIKES)
+    found = chardet.detect(content, include_encodings=offered, max_bytes=len(content))
+    encoding, is_sure = found["encoding"], found["confidence"] >= _LEAST_CONFIDENCE
+    if encoding and is_sure and encoding not in _LOOK_ALIKES.values():
         with suppress(UnicodeError):
-            return content.decode(found["encoding"])
-    raise WorkbookError(f"{name}: this is not text in an encoding that can be read. {_SAVE_AS}")
+            return content.decode(encoding)
+    raise WorkbookError(f"{name}: its text encoding cannot be told for sure. {_SAVE_AS}")
 
 
 def _separator(unquoted: str, suffix: str) -> str:

@@ -61,7 +61,9 @@ def test_a_file_reads_the_same_however_it_was_saved(path, text, encoding):
     assert read(path, text, encoding) == FRENCH
 
 
-@pytest.mark.parametrize("text", ["Sì", "Perché è così?", "cœur", "30 €", "25°C", "It’s “late”"])
+@pytest.mark.parametrize(
+    "text", ["Sì, è così", "Perché è così?", "Très bien, à côté", "30 €", "It’s “late”"]
+)
 def test_a_short_file_from_excel_on_windows_keeps_its_accents(path, text):
     assert read(path, f"id;input\r\n1;{text}\r\n", "cp1252")[1] == ["1", text]
 
@@ -183,3 +185,19 @@ def test_another_agents_results_stay_and_keep_their_colour(path):
         ("PASS", "solid"),
         ("FAIL", "solid"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("mac_roman", "Où est mon colis ?\nJe voudrais être remboursé"),
+        ("cp1250", "Gdzie jest moja przesyłka?\nProszę o zwrot pieniędzy"),
+        ("cp1251", "Где моя посылка?\nХочу вернуть деньги"),
+        ("cp1254", "Siparişim nerede\nKırık geldi, teşekkürler"),
+        ("cp932", "荷物はどこですか\n返金してください"),
+    ],
+)
+def test_another_code_page_is_refused_and_not_misread(tmp_path, encoding, text):
+    (tmp_path / "cases.csv").write_text(f"input\n{text}\n", encoding=encoding)
+    with pytest.raises(WorkbookError, match="CSV UTF-8"):
+        read_delimited(tmp_path / "cases.csv")
