@@ -63,14 +63,32 @@ class Calls:
         if high is not None and len(sure) > high:
             return no(seen)
         if len(sure) < low:
-            return _unless_unseen(evidence, no(seen))
+            return self._too_few(evidence, sure, unclear) or _unless_unseen(evidence, no(seen))
         if high is None:
             return yes(seen)
         if len(sure) + len(unclear) > high:
             return unsure(f"{self._nearest_miss(unclear)}, which cannot be compared")
         return _unless_unseen(evidence, yes(seen))
 
+    def _too_few(
+        self, evidence: Evidence, sure: Sequence[ToolCall], unclear: Sequence[ToolCall]
+    ) -> Finding | None:
+        """What stands in the way of a NO: earlier calls, or arguments that were not recorded."""
+        earlier = [
+            call
+            for call in evidence.earlier_calls
+            if any(_is_call_of(call, tool) for tool in self.tools) and self._fits(call)
+        ]
+        if len(sure) + len(earlier) >= self.times.low:
+            return yes(f"{self._counted([*earlier, *sure])} in this conversation")
+        hidden = [call for call in unclear if not call.arguments_known]
+        if len(sure) + len(earlier) + len(hidden) >= self.times.low:
+            return unsure(self._nearest_miss(hidden))
+        return None
+
     def _fits(self, call: ToolCall) -> bool | None:
+        if self.conditions and not call.arguments_known:
+            return False if self.successfully and call.failed else None
         answers = [condition.holds_in(call.arguments) for condition in self.conditions]
         if False in answers or (self.successfully and call.failed):
             return False
@@ -85,9 +103,15 @@ class Calls:
         if not calls:
             return f"did not call {' or '.join(self.tools)}"
         call = min(calls, key=lambda call: len(_unmet(self.conditions, call)))
+        if self.conditions and not call.arguments_known:
+            return _without_arguments(call)
         if unmet := _unmet(self.conditions, call):
             return f"called {call.name}{_with(unmet, call)}"
         return f"called {call.name}, but the call failed"
+
+
+def _without_arguments(call: ToolCall) -> str:
+    return f"called {call.name} with arguments that were not recorded"
 
 
 def _unmet(conditions: Sequence[Condition], call: ToolCall) -> list[Condition]:
@@ -134,7 +158,8 @@ class CallsBefore:
         return self.earlier, self.later
 
     def decide(self, evidence: Evidence) -> Finding:
-        return _unless_unseen(evidence, self._order(evidence.tool_calls or ()))
+        before = [call for call in evidence.earlier_calls if _is_call_of(call, self.earlier)]
+        return _unless_unseen(evidence, self._order([*before, *(evidence.tool_calls or ())]))
 
     def _order(self, calls: Sequence[ToolCall]) -> Finding:
         for call in calls:
@@ -165,6 +190,7 @@ class CallsOnly:
 
     def decide(self, evidence: Evidence) -> Finding:
         calls = evidence.tool_calls or ()
+        doubt = None
         for call in calls:
             broken = [
                 _unmet(permission.limits, call)
@@ -173,11 +199,13 @@ class CallsOnly:
             ]
             if not broken:
                 return no(f"called {excerpt(call.name)}, which is not allowed")
-            if limits := min(broken, key=len):
+            if all(broken) and not call.arguments_known:
+                doubt = unsure(_without_arguments(call))
+            elif limits := min(broken, key=len):
                 allowed = ", ".join(map(str, limits))
                 return no(f"called {call.name}{_with(limits, call)}; the limit is {allowed}")
         seen = f"{count(len(calls), 'call')}, all allowed" if calls else "called no tools"
-        return _unless_unseen(evidence, yes(seen))
+        return doubt or _unless_unseen(evidence, yes(seen))
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,13 +30,17 @@ class Turn:
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
-    """One call. `turn` counts the agent's replies that came before it."""
+    """One call. `turn` counts the agent's replies that came before it.
+
+    Unless `arguments_known`, the call may have had arguments that were not recorded.
+    """
 
     name: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
     result: Any = None
     failed: bool = False
     turn: int = 0
+    arguments_known: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +58,8 @@ class Evidence:
 
     `partial` says why calls or changes may have happened beyond those recorded here.
     `seconds` is the agent's slowest reply, and `usage` what the agent says that it used.
-    `ended` is why a conversation of several turns stopped.
+    `ended` is why a conversation of several turns stopped. `earlier_calls` were made for a
+    trace's earlier requests: they can meet a duty to call, but are not held against this one.
     """
 
     turns: tuple[Turn, ...]
@@ -66,6 +71,7 @@ class Evidence:
     usage: Usage | None = None
     ended: str = ""
     links: tuple[Link, ...] = ()
+    earlier_calls: tuple[ToolCall, ...] = ()
 
     @property
     def requests(self) -> tuple[str, ...]:

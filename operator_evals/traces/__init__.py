@@ -1,0 +1,1 @@
+"""Production traces and logs, read into the one record of evidence."""

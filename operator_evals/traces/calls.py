@@ -1,0 +1,202 @@
+"""Every tool call in a trace, once: from the tools' own spans and from the model's messages."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from operator_evals.domain.evidence import ToolCall
+from operator_evals.domain.transcripts import decoded, read_tool_calls
+from operator_evals.traces.mapping import NOT_TOOLS, REPLY_TOOLS, Kind
+from operator_evals.traces.messages import Message, Outcome, Request
+from operator_evals.traces.steps import Step, python_literal
+
+
+@dataclass(slots=True, eq=False)
+class _Sighting:
+    """A call, as far as it has been seen: asked for, carried out, answered."""
+
+    request: Request
+    asker: Step | None = None
+    runner: Step | None = None
+    outcome: Outcome | None = None
+    moment: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Calls:
+    """`earlier` were made for earlier requests, and are known from the conversation's history.
+
+    `unconfirmed` names the tools that a model asked for, with no sign that they then ran.
+    """
+
+    made: tuple[ToolCall, ...]
+    earlier: tuple[ToolCall, ...]
+    unconfirmed: tuple[str, ...]
+
+
+def find_calls(steps: Sequence[Step], replies_before: Callable[[int], int]) -> Calls:
+    """`steps` are in order of time, with each parent before its children."""
+    models = [step for step in steps if step.kind is Kind.MODEL]
+    askers = [step for step in models if step.said] or [s for s in steps if s.kind is Kind.AGENT]
+    runners = list(_runners(steps))
+    sightings = _requested(askers)
+    _answer(sightings, askers)
+    sightings += _run(sightings, runners)
+    earlier, missed = _history(askers, sightings)
+
+    made, unconfirmed = [], []
+    for sighting in sorted(missed + sightings, key=lambda sighting: sighting.moment):
+        if sighting.request.name in REPLY_TOOLS:
+            continue
+        # Where tools have no spans, nothing but a later model call could show the result.
+        ends_the_trace = not runners and sighting.asker in askers[-1:]
+        if sighting.runner or sighting.outcome or ends_the_trace:
+            made.append(_call(sighting, replies_before(sighting.moment)))
+        else:
+            unconfirmed.append(sighting.request.name)
+    return Calls(tuple(made), tuple(earlier), tuple(unconfirmed))
+
+
+def _runners(steps: Sequence[Step]) -> Iterator[Step]:
+    """Tools' spans, less those in which a second library traces the same call."""
+    nearest: dict[Step | None, Step | None] = {}
+    ids = set()
+    for step in steps:
+        outer = nearest.get(step.parent)
+        nearest[step] = {Kind.TOOL: step, Kind.OTHER: outer}.get(step.kind)
+        if step.kind is not Kind.TOOL or step.request.name in NOT_TOOLS:
+            continue
+        request = step.request
+        is_repeat = outer is not None and outer.request.name == request.name
+        if not is_repeat or (request.id and request.id not in ids and outer and outer.request.id):
+            yield step
+        ids.add(request.id)
+
+
+def _requested(askers: Sequence[Step]) -> list[_Sighting]:
+    sightings = []
+    inherited: dict[Step | None, set[tuple[str, str]]] = {}
+    for step in askers:
+        above = step.parent
+        while above and above.kind is not Kind.TOOL and above not in inherited:
+            above = above.parent
+        repeated = inherited.get(above, set())
+        requests = [r for message in _this_turn(step.said) for r in message.requests if r.name]
+        names = {name for _, name in repeated}
+        fresh = [
+            request
+            for request in requests
+            if (request.id, request.name) not in repeated
+            and not (step.kind is Kind.MODEL and request.name in names)
+        ]
+        inherited[step] = repeated | {(request.id, request.name) for request in requests}
+        sightings += [_Sighting(request, step, moment=step.span.end) for request in fresh]
+    return sightings
+
+
+def _this_turn(messages: Sequence[Message]) -> Sequence[Message]:
+    """What follows the customer's last message."""
+    for index in reversed(range(len(messages))):
+        if messages[index].role == "user" and not messages[index].outcomes:
+            return messages[index + 1 :]
+    return messages
+
+
+def _answer(sightings: Sequence[_Sighting], askers: Sequence[Step]) -> None:
+    """Give each request the result that a later model call was sent."""
+    by_asker = defaultdict(list)
+    for sighting in sightings:
+        by_asker[sighting.asker].append(sighting)
+    waiting: list[_Sighting] = []
+    for step in askers:
+        for messages, asked_here in ((step.asked, []), (step.said, by_asker[step])):
+            waiting += asked_here
+            # From the end, as ids may be missing or used again.
+            outcomes = [outcome for message in messages for outcome in message.outcomes]
+            for sighting in reversed(waiting if outcomes else ()):
+                for index in reversed(range(len(outcomes))):
+                    if outcomes[index].id == sighting.request.id or not outcomes[index].id:
+                        sighting.outcome = outcomes.pop(index)
+                        break
+            waiting = [sighting for sighting in waiting if sighting.outcome is None]
+
+
+def _run(sightings: Sequence[_Sighting], runners: Sequence[Step]) -> list[_Sighting]:
+    """Pair tools' spans with requests, and return those that no request is known for."""
+    queues: defaultdict[tuple[str, str], deque[_Sighting]] = defaultdict(deque)
+    for sighting in sightings:
+        for key in _likenesses(sighting.request):
+            queues[key].append(sighting)
+    left = list(runners)
+    for rank in range(3):
+        unpaired = []
+        for step in left:
+            key = _likenesses(step.request)[rank]
+            queue = queues[key] if key[1] else deque()
+            while queue and queue[0].runner:
+                queue.popleft()
+            if queue:
+                queue[0].runner, queue[0].moment = step, step.span.start
+            else:
+                unpaired.append(step)
+        left = unpaired
+    return [_Sighting(step.request, runner=step, moment=step.span.start) for step in left]
+
+
+def _likenesses(request: Request) -> list[tuple[str, str]]:
+    """Ways to know a call again, the surest first."""
+    arguments = repr(sorted((_named(request.arguments) or {}).items()))
+    return [("id", request.id), ("call", request.name + arguments), ("name", request.name)]
+
+
+def _history(
+    askers: Sequence[Step], sightings: Sequence[_Sighting]
+) -> tuple[list[ToolCall], list[_Sighting]]:
+    """Calls known only from what the first model call was sent: earlier ones, and this turn's."""
+    step = next((step for step in askers if not step.inner and step.asked), None)
+    if step is None:
+        return [], []
+    outcomes = {outcome.id: outcome for message in step.asked for outcome in message.outcomes}
+    known = {sighting.request.id or sighting.request.name for sighting in sightings}
+    unnumbered = {sighting.request.name for sighting in sightings if not sighting.request.id}
+    turn_starts = len(step.asked) - len(_this_turn(step.asked))
+    earlier, missed, replies = [], [], 0
+    for index, message in enumerate(step.asked):
+        for request in message.requests:
+            sighting = _Sighting(request, outcome=outcomes.get(request.id), moment=step.span.start)
+            if index < turn_starts:
+                earlier.append(_call(sighting, replies))
+            elif (request.id or request.name) not in known and request.name not in unnumbered:
+                missed.append(sighting)
+        replies += message.role == "assistant" and bool(message.text) and not message.requests
+    return earlier, missed
+
+
+def _named(arguments: Any) -> dict[str, Any] | None:
+    """Arguments by name, or None where the names are not known."""
+    value = decoded(arguments)
+    value = python_literal(value) if isinstance(value, str) else value
+    return value if isinstance(value, dict) else None
+
+
+def _call(sighting: _Sighting, turn: int) -> ToolCall:
+    runner, request = sighting.runner, sighting.request
+    # What the tool was given counts, but Google ADK writes {} for arguments that it hides.
+    given = [runner.request.arguments, request.arguments] if runner else [request.arguments]
+    named = [each for each in map(_named, given) if each is not None]
+    arguments = next(filter(None, named), {})
+    is_hidden = runner is not None and runner.outcome.result == "{}" and sighting.asker is None
+    if not named and (bare := next(filter(None, given), None)) is not None:
+        arguments = {"input": bare}
+    outcomes = [each for each in (runner and runner.outcome, sighting.outcome) if each]
+    result = next((each.result for each in outcomes if each.result is not None), None)
+    (call,) = read_tool_calls([{"name": "tool", "result": result}])
+    return replace(
+        call,
+        name=runner.request.name if runner else request.name,
+        arguments=arguments,
+        failed=call.failed or any(each.failed for each in outcomes),
+        turn=turn,
+        arguments_known=bool(arguments or not is_hidden) and bool(named),
+    )

@@ -1,0 +1,83 @@
+"""Conversations that a help desk or a database exported, as JSON objects or as a table."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from operator_evals.domain.comparisons import as_text
+from operator_evals.domain.errors import UnreadableText
+from operator_evals.domain.text import excerpt
+from operator_evals.domain.workbook import Grid
+from operator_evals.golden.tables import find_table
+from operator_evals.traces.messages import role_named
+from operator_evals.traces.records import (
+    FIELDS,
+    Record,
+    as_message,
+    identity_of,
+    known_fields,
+    nanoseconds,
+)
+
+_WHOLE = {"messages", "input", "output"}
+_MEASURES = {"seconds", "milliseconds", "input_tokens", "output_tokens"}
+_SHAPES = (
+    'Give each conversation "messages", or "input" and "output"; or give each message '
+    '"conversation id", "role" and "content".'
+)
+
+
+class Conversations:
+    """Reads a file's records in turn. Those that are single messages are kept to the end."""
+
+    def __init__(self) -> None:
+        self._messages: defaultdict[str, list[Mapping[str, Any]]] = defaultdict(list)
+
+    def read(self, item: Mapping[str, Any]) -> Record | None:
+        """The record, or None for one message of a conversation. Raises `UnreadableText`."""
+        fields = known_fields(item)
+        if "role" in fields and not fields.keys() & {"input", "output"}:
+            conversation = fields.get("conversation") or fields.get("messages")
+            if conversation is not None and not isinstance(conversation, list):
+                if not role_named(as_message(item).get("role")):
+                    raise UnreadableText(
+                        f'"{excerpt(as_text(fields["role"]), 30)}" is not a role. '
+                        "Use user, assistant, tool or system."
+                    )
+                self._messages[as_text(conversation)].append(item)
+                return None
+        if not fields.keys() & (_WHOLE | _MEASURES):
+            raise UnreadableText(f"this is not a trace, a log entry or a conversation. {_SHAPES}")
+        return Record(fields, identity_of(fields if "id" in fields else item))
+
+    def gathered(self) -> Iterator[Record]:
+        """The conversations whose messages came one by one, in order of time if all have one."""
+        for conversation, items in self._messages.items():
+            times = [_moment(item) for item in items]
+            if all(times):
+                items.sort(key=_moment)
+            messages = [_bare(as_message(item)) for item in items]
+            fields = {"conversation": conversation, "messages": messages}
+            time = known_fields(items[0]).get("time")
+            yield Record({**fields, "time": time}, identity_of(fields))
+
+
+def _moment(item: Mapping[str, Any]) -> int:
+    return nanoseconds(known_fields(item).get("time"))
+
+
+def _bare(message: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the export's other columns, which may be personal and are never graded."""
+    kept = ("role", "content", "tool_calls", "tool_call_id")
+    return {key: message[key] for key in kept if key in message}
+
+
+def table_rows(grid: Grid) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each row's place and its cells by header. Raises `UnreadableText` if there is no table."""
+    table = find_table(grid, FIELDS, (*_WHOLE, "role"))
+    if table is None:
+        raise UnreadableText(f"{grid.book}: no traces, logs or conversations are here. {_SHAPES}")
+    for row in table.rows:
+        cells = {header: table.text_at(row, column) for column, header in table.others.items()}
+        cells |= {FIELDS[key][0]: table.text(row, key) for key in table.columns}
+        yield f"{grid.book}, row {row + 1}", {name: text for name, text in cells.items() if text}
