@@ -26,12 +26,16 @@ class Measure(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Flag:
-    """`usual` and `latest` are averages for one case, in the measure's unit."""
+    """`usual` and `latest` are averages for one case, in the measure's unit.
+
+    The `sentence` ends with the `cause`: what changed in between, where that has been looked into.
+    """
 
     measure: Measure
     usual: float
     latest: float
     sentence: str
+    cause: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -78,16 +78,16 @@ def outcomes_of(journal: Journal, run: str, cases: Sequence[str]) -> dict[str, R
     return {case: Result(result) for case, result in rows}
 
 
-def passes_before(journal: Journal, run: str, case: CaseResult, runs: Sequence[str]) -> list[str]:
-    """Those of `runs` in which this same case passed before `run`, the latest first."""
+def passed_in(journal: Journal, runs: Sequence[str], case: CaseResult) -> list[str]:
+    """Those of the runs in which this same case passed, the latest first."""
     rows = journal._rows(
         """SELECT run FROM results WHERE agent = ? AND run IN (SELECT value FROM json_each(?))
            AND case_id = ? AND version = ? AND result = 'PASS' ORDER BY run DESC""",
-        encode([earlier for earlier in runs if earlier < run]).decode(),
+        encode(runs).decode(),
         case.id,
         case.version,
     )
-    return [earlier for (earlier,) in rows]
+    return [run for (run,) in rows]
 
 
 def _bodies(journal: Journal, run: str, cases: Sequence[str]) -> Iterator[bytes]:

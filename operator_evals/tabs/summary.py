@@ -1,48 +1,34 @@
-"""`Eval summary`: each agent's state in a sentence, and its cases by recent runs."""
+"""`Eval summary`: each agent's state and findings, and its cases by recent runs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import tzinfo
+from collections.abc import Sequence
 
-from operator_evals.domain.events import Event, wall_clock
+from operator_evals.domain.overview import CaseGrid, Overview
 from operator_evals.domain.text import count
-from operator_evals.domain.verdicts import Result
 from operator_evals.domain.workbook import Cell, Look, ReplaceTab, Snapshot
 from operator_evals.golden.tables import find_tab
-from operator_evals.pause import Standing, in_a_sentence, tally
-from operator_evals.scoring import concern
 from operator_evals.tabs.layout import lines_needed
 
 SUMMARY = "Eval summary"
 RECENT_RUNS = 8
-_MOST_CASES = 200
 _WIDTHS = (28, *[13] * RECENT_RUNS)
+_ACROSS = len(_WIDTHS)
+_ABOUT = "Written afresh after every run. The agent that most needs attention comes first."
+
+Rows = list[Sequence[Cell]]
 
 
-@dataclass(frozen=True, slots=True)
-class AgentSummary:
-    """`runs` are the recent ones, oldest first. `findings` are further lines, each with a label."""
-
-    name: str
-    standing: Standing
-    runs: Sequence[tuple[Event, Mapping[str, Result]]]
-    findings: Sequence[tuple[str, str]]
-    zone: tzinfo | None
-
-    @property
-    def state(self) -> str:
-        last = self.standing.last_run
-        return "PAUSED" if self.standing.paused else str((last and last.result) or "Not run")
-
-
-def edits(snapshot: Snapshot, agents: Sequence[AgentSummary]) -> list[ReplaceTab]:
+def edits(snapshot: Snapshot, agents: Sequence[Overview]) -> list[ReplaceTab]:
     """The tab laid out afresh, unless it already says all this."""
-    rows: list[Sequence[Cell]] = [
-        [Cell("Evaluation summary", Look.TITLE, len(_WIDTHS))],
-        [Cell("This tab is written afresh after every run.", Look.NOTE, len(_WIDTHS))],
+    agents = sorted(agents, key=lambda agent: agent.urgency)
+    rows: Rows = [
+        [Cell("Evaluation summary", Look.TITLE, _ACROSS)],
+        [Cell(_ABOUT, Look.NOTE, _ACROSS)],
     ]
-    for agent in sorted(agents, key=_urgency):
-        rows += [[], *_findings(agent), *_grid(agent)]
+    # Every agent's findings come before any grid, which may be screens long.
+    for agent in agents:
+        rows += [[], *_findings(agent)]
+    for agent in agents:
+        rows += _grid(agent.agent, agent.grid)
     tab = find_tab(snapshot.tabs, SUMMARY)
     said = [[str(cell.value or "") for cell in row] for row in rows]
     if not agents or (tab and _words(snapshot.grid(tab).rows) == _words(said)):
@@ -51,46 +37,32 @@ def edits(snapshot: Snapshot, agents: Sequence[AgentSummary]) -> list[ReplaceTab
     return [ReplaceTab(tab or SUMMARY, _WIDTHS, rows, row_height=heights)]
 
 
-def _urgency(agent: AgentSummary) -> tuple[bool, int, str]:
-    last = agent.standing.last_run
-    return not agent.standing.paused, concern((last and last.result) or Result.PASS), agent.name
-
-
-def _findings(agent: AgentSummary) -> list[Sequence[Cell]]:
-    lines = list(agent.findings)
-    if last := agent.standing.last_run:
-        when = f"{wall_clock(last.id, agent.zone):%A %Y-%m-%d %H:%M}"
-        lines.insert(0, ("Last run", f"{when}: {tally(last)}. {last.note}".strip()))
-    sentence = in_a_sentence(agent.name, agent.standing, agent.zone)
+def _findings(agent: Overview) -> Rows:
+    lines = [*agent.concerns, *(line for line in agent.lines if not line.concern)]
     return [
-        [Cell(agent.name, Look.HEADING, len(_WIDTHS))],
-        [Cell(agent.state, Look.RESULT), Cell(sentence, Look.WRAPPED, RECENT_RUNS)],
-        *([Cell(label), Cell(text, Look.WRAPPED, RECENT_RUNS)] for label, text in lines),
+        [Cell(agent.agent, Look.HEADING, _ACROSS)],
+        [Cell(agent.state, Look.RESULT), Cell(agent.sentence, Look.WRAPPED, RECENT_RUNS)],
+        *([Cell(line.label), Cell(line.text, Look.WRAPPED, RECENT_RUNS)] for line in lines),
     ]
 
 
-def _grid(agent: AgentSummary) -> list[Sequence[Cell]]:
-    newest: dict[str, Result] = {}
-    for _, outcomes in reversed(agent.runs):
-        newest |= {case: result for case, result in outcomes.items() if case not in newest}
-    if not newest:
+def _grid(agent: str, grid: CaseGrid) -> Rows:
+    if not grid.cases:
         return []
-    cases = sorted(newest, key=lambda case: concern(newest[case]))
-    headers = (Cell(_heading(run, agent.zone), Look.HEADER) for run, _ in agent.runs)
-    rows: list[Sequence[Cell]] = [[], [Cell("Case", Look.HEADER), *headers]]
-    for case in cases[:_MOST_CASES]:
-        results = (str(outcomes.get(case, "")) or None for _, outcomes in agent.runs)
+    rows: Rows = [
+        [],
+        [Cell(f"{agent}: cases by run", Look.HEADING, _ACROSS)],
+        [Cell("Case", Look.HEADER), *(Cell(run.name, Look.HEADER) for run in grid.runs)],
+        [Cell(None), *(Cell(run.when, Look.NOTE) for run in grid.runs)],
+    ]
+    for case in grid.cases:
+        results = (str(run.results.get(case, "")) or None for run in grid.runs)
         rows.append([Cell(case), *(Cell(result, Look.RESULT) for result in results)])
-    if more := len(cases[_MOST_CASES:]):
+    if grid.more:
         rows.append(
-            [Cell(f"Eval history has {count(more, 'more case')}.", Look.NOTE, len(_WIDTHS))]
+            [Cell(f"Eval history has {count(grid.more, 'more case')}.", Look.NOTE, _ACROSS)]
         )
     return rows
-
-
-def _heading(run: Event, zone: tzinfo | None) -> str:
-    when = wall_clock(run.id, zone)
-    return f"{when.day} {when:%b %H:%M}"
 
 
 def _height(row: Sequence[Cell]) -> int:

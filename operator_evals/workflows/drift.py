@@ -63,7 +63,7 @@ def _compared(journal: Journal, latest: Event, earlier: Sequence[Event]) -> Drif
     for measure in Measure:
         if flag := _flag(measure, now, before, is_log=is_log):
             cause = drift.what_changed(_last_usual(flag, earlier, before), latest)
-            flags.append(replace(flag, sentence=f"{flag.sentence} {cause}"))
+            flags.append(replace(flag, sentence=f"{flag.sentence} {cause}", cause=cause))
     return Drift(tuple(flags))
 
 

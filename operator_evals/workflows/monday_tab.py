@@ -1,10 +1,55 @@
+"""The Monday check. `report` asks for a week's rows, and the next write that succeeds adds them."""
+
+from datetime import datetime
+
+from operator_evals.domain.errors import Problem, WorkbookError
+from operator_evals.domain.overview import MondayCheck, MondayItem
 from operator_evals.domain.workbook import Edit, Snapshot
+from operator_evals.golden.tables import find_tab
+from operator_evals.shipped import shipped
+from operator_evals.tabs import monday
 from operator_evals.workflows.project import Target
+
+_OWED = "monday week owed"
 
 
 def wanted(snapshot: Snapshot) -> dict[str, int | None]:
-    return {}
+    tabs = (find_tab(snapshot.tabs, name) for name in (monday.LIST_TAB, monday.MONDAY.name))
+    return dict.fromkeys(filter(None, tabs))
 
 
 def edits(target: Target, snapshot: Snapshot) -> list[Edit]:
-    return []
+    if not (week := target.journal.record(_OWED, str)):
+        return []
+    try:
+        table = monday.MONDAY.read(snapshot)
+    except WorkbookError:
+        return []  # `report` tells of it. A damaged checklist must not hold up results.
+    found = monday.edits(table, week, _checks(snapshot)[: monday.MOST_ITEMS])
+    if not found:
+        target.journal.save_record(_OWED, "")
+    return [*found]
+
+
+def open_week(
+    target: Target, snapshot: Snapshot, now: datetime
+) -> tuple[MondayCheck, list[Problem]]:
+    """This week's list with its ticks. If the sheet has no rows for it yet, they are now owed."""
+    week = monday.week_of(now.astimezone(target.book.zone(target.name)))
+    items, problems = monday.read_week(monday.MONDAY.read(snapshot), week)
+    if not items:
+        checks = _checks(snapshot)
+        if checks[monday.MOST_ITEMS :]:
+            text = f"only the first {monday.MOST_ITEMS} checks are used. Shorten the list."
+            problems.append(Problem(f"{snapshot.book}, {monday.LIST_TAB}", text, is_error=False))
+        items = [MondayItem(check) for check in checks[: monday.MOST_ITEMS]]
+        target.journal.save_record(_OWED, week)
+    return MondayCheck(snapshot.book, week, items), problems
+
+
+def _checks(snapshot: Snapshot) -> list[str]:
+    if tab := find_tab(snapshot.tabs, monday.LIST_TAB):
+        return monday.read_list(snapshot.grid(tab))
+    from operator_evals.sheets.delimited import read_delimited
+
+    return monday.read_list(read_delimited(shipped("checklists/monday.csv")))

@@ -13,7 +13,7 @@ SHIFTS = {
     "Cost × 3": (Measure.COST, 3),
     "Half crash": (Measure.ERRORS, None),
 }
-# Typical value; the range of the lognormal sigma for one call, and for a whole run; outliers' share.
+# The typical value, the range of lognormal sigma for a call and for a run, and the outliers' share.
 _NOISE = {
     Measure.TOKENS: (1500, (0.05, 0.35), (0, 0.08), 0.02),
     Measure.LENGTH: (200, (0.05, 0.35), (0, 0.08), 0.02),

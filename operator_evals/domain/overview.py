@@ -1,0 +1,177 @@
+"""How an agent is doing: what the summary tab, the terminal and the page all show."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from enum import IntEnum, auto
+
+from operator_evals.domain.drift import Drift, Measure
+from operator_evals.domain.events import Event
+from operator_evals.domain.outcome import Exit
+from operator_evals.domain.runs import CaseResult, Trial
+from operator_evals.domain.verdicts import Result
+
+COST_DAYS = 30
+
+
+class Concern(IntEnum):
+    """The worst first."""
+
+    PAUSED = auto()
+    FAILING = auto()
+    NOT_EVALUATED = auto()
+    DRIFTING = auto()
+    OVERDUE = auto()
+    WAITING = auto()
+    UNREVIEWED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A finding. One with a `concern` asks for attention."""
+
+    label: str
+    text: str
+    concern: Concern | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RunColumn:
+    """A run in the grid. Its `name` tells it from another of the same minute."""
+
+    name: str
+    when: str
+    event: Event
+    results: Mapping[str, Result]
+
+
+@dataclass(frozen=True, slots=True)
+class CaseGrid:
+    """The cases of most concern by the recent runs, oldest first. `more` were left out."""
+
+    cases: Sequence[str] = ()
+    runs: Sequence[RunColumn] = ()
+    more: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    """`result` is that of the cases as they now stand, which a filtered run only partly changes.
+
+    `failing` has the case and run of each FAIL, then of each ERROR. `cost_usd` is what evaluating
+    cost in the `COST_DAYS` up to the last run.
+    """
+
+    agent: str
+    sentence: str = ""
+    paused: bool = False
+    streak: int = 0
+    result: Result | None = None
+    last_run: Event | None = None
+    next_run: datetime | None = None
+    zone: tzinfo | None = None
+    drift: Drift = field(default_factory=Drift)
+    to_review: int = 0
+    cost_usd: float | None = 0.0
+    failing: Sequence[tuple[str, str]] = ()
+    lines: Sequence[Line] = ()
+    grid: CaseGrid = field(default_factory=CaseGrid)
+
+    @property
+    def state(self) -> str:
+        return "PAUSED" if self.paused else str(self.result or "Not run")
+
+    @property
+    def concerns(self) -> list[Line]:
+        return sorted((line for line in self.lines if line.concern), key=lambda x: x.concern or 0)
+
+    @property
+    def urgency(self) -> tuple[object, ...]:
+        """A sort key that puts the worst first and, of the untroubled, the dearest."""
+        concerns = {line.concern for line in self.lines} | {self.paused and Concern.PAUSED}
+        return *(concern not in concerns for concern in Concern), -(self.cost_usd or 0), self.agent
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """One run in a trend, with each measure's average."""
+
+    when: str
+    run: Event
+    measures: Mapping[Measure, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """`passed` is when the same case last passed, and `passing` that trial, if we have it."""
+
+    case: CaseResult
+    passed: str = ""
+    passing: Trial | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class MondayItem:
+    text: str
+    done: bool | None = None
+    note: str = ""
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class MondayCheck:
+    """One workbook's list for one ISO week, such as `2027-W06`."""
+
+    book: str
+    week: str
+    items: Sequence[MondayItem]
+
+    @property
+    def ticked(self) -> int:
+        return sum(item.done is True for item in self.items)
+
+
+@dataclass(frozen=True, slots=True)
+class AgentReport:
+    """`book` is the workbook's short name, and `location` its path or link."""
+
+    overview: Overview
+    book: str = ""
+    location: str = ""
+    errors: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    overdue: bool = False
+    unreviewed: Sequence[str] = ()
+    trend: Sequence[Point] = ()
+    failures: Sequence[Failure] = ()
+
+    @property
+    def state(self) -> str:
+        """A pass that we could not confirm is not shown as one."""
+        overview = self.overview
+        is_bad = overview.paused or overview.result is Result.FAIL
+        return str(Result.ERROR) if self.errors and not is_bad else overview.state
+
+    @property
+    def exit(self) -> Exit:
+        if self.overview.paused:
+            return Exit.PAUSED
+        return Exit.of(Result.__members__.get(self.state, Result.INCOMPLETE))
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """`agents` are the worst first."""
+
+    made: datetime
+    agents: Sequence[AgentReport]
+    monday: Sequence[MondayCheck]
+
+    @property
+    def headline(self) -> str:
+        troubled = sum(bool(a.overview.paused or a.overview.concerns) for a in self.agents)
+        if len(self.agents) == 1:
+            return "The agent needs attention." if troubled else "The agent is doing well."
+        if not troubled:
+            return f"All {len(self.agents)} agents are doing well."
+        return f"{troubled} of {len(self.agents)} agents need{'s' * (troubled == 1)} attention."

@@ -1,0 +1,1 @@
+"""The Monday report as one HTML file, with no script and nothing to fetch."""
