@@ -218,6 +218,6 @@ def ready_to_call(settings: Settings, agent: AgentSettings) -> AgentSettings:
     )
 
 
-def variables_in(agent: AgentSettings) -> set[str]:
-    """The `${NAMES}` that go into the agent's headers."""
-    return set(_VARIABLE.findall(" ".join(agent.headers.values())))
+def variables_in(*texts: str) -> set[str]:
+    """The `${NAMES}` that these settings use."""
+    return set(_VARIABLE.findall(" ".join(texts)))

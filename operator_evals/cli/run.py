@@ -5,8 +5,10 @@ import click
 
 from operator_evals.cli import common
 from operator_evals.domain.cases import Trials
+from operator_evals.domain.outcome import Outcome
 from operator_evals.domain.runs import Selection
-from operator_evals.reports.terminal import progress
+from operator_evals.reports.terminal import NoProgress, progress, show, show_troubles
+from operator_evals.workflows.project import Project
 from operator_evals.workflows.run import RunOptions, run
 
 
@@ -19,6 +21,7 @@ from operator_evals.workflows.run import RunOptions, run
 @common.trials_option
 @common.concurrency_option
 @click.option("--continue", "carry_on", is_flag=True, help="Finish a run that was interrupted.")
+@click.option("--due", is_flag=True, help="Only agents whose schedule says so. For cron and CI.")
 @common.junit_option
 @common.settings_option
 @common.json_option
@@ -31,6 +34,7 @@ def command(
     trials: Trials | None,
     concurrency: int | None,
     carry_on: bool,
+    due: bool,
     junit: Path | None,
     settings: Path | None,
     as_json: bool,
@@ -43,14 +47,36 @@ def command(
     operator-evals run
     operator-evals run cases.xlsx --url http://localhost:5678/webhook-test/promoter
     operator-evals run cases.xlsx --command "python agent.py" --tag refunds
+    operator-evals run --due
     """
+    if due and (tags or ids or trials or carry_on or url or agent_command):
+        raise click.UsageError(
+            "--due runs all of an agent's cases, as its settings say. "
+            "Leave out --tag, --case, --trials, --continue, --url and --command."
+        )
     with common.opened(settings, as_json) as project:
         project.reach(targets, url=url, command=agent_command)
         options = RunOptions(Selection(tags, ids, trials), concurrency, carry_on)
-        work = partial(run, options=options, progress=progress())
-        outcomes = common.for_each(project, targets, work, as_json)
+        if due:
+            outcomes = _run_due(project, targets, options, as_json)
+        else:
+            work = partial(run, options=options, progress=progress())
+            outcomes = common.for_each(project, targets, work, as_json)
         if junit:
             from operator_evals.reports.junit import write_junit
 
             write_junit(junit, outcomes)
     common.end_with_runs(outcomes, as_json)
+
+
+def _run_due(
+    project: Project, targets: tuple[str, ...], options: RunOptions, as_json: bool
+) -> list[Outcome]:
+    """Silent where there was nothing to do, since cron mails whatever is printed."""
+    from operator_evals.workflows.scheduled import run_due
+
+    outcomes = []
+    for outcome in run_due(project, targets, options, NoProgress()):
+        (show if (outcome.runs or outcome.notes) and not as_json else show_troubles)(outcome)
+        outcomes.append(outcome)
+    return outcomes

@@ -4,10 +4,15 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
+from operator_evals.alerts.topics import Topic, raised
+from operator_evals.alerts.web import call
 from operator_evals.domain.errors import OperatorError, WorkbookBusy, WorkbookError
 from operator_evals.domain.events import Event, Kind
 from operator_evals.domain.outcome import Outcome
+from operator_evals.domain.settings import WebRequest
 from operator_evals.pause import reason_to_pause
+from operator_evals.settings import filled, is_web_address
+from operator_evals.workflows.alerting import owed_alerts, raise_alert_for_ticks, send_owed_alerts
 from operator_evals.workflows.project import Target
 from operator_evals.workflows.secrets import secrets_of
 from operator_evals.workflows.write_back import write_back
@@ -31,7 +36,7 @@ def resume(target: Target, outcome: Outcome, reason: str) -> None:
         _refresh(target)
         now = target.standing()
         if now.paused or now.streak:
-            _switch(target, Kind.RESUME, reason, with_hook=now.paused)
+            _switch(target, Kind.RESUME, reason, is_news=now.paused)
         if not now.paused:
             cleared = " Its streak is cleared." if now.streak else ""
             outcome.notes.append(f"{target.name} was not paused.{cleared}")
@@ -39,20 +44,24 @@ def resume(target: Target, outcome: Outcome, reason: str) -> None:
 
 
 def settle(target: Target, outcome: Outcome) -> None:
-    """Pause the agent if its streak calls for that, run a hook that is owed, write the sheet.
+    """Pause the agent if its streak calls for that, send what is owed, and write the sheet.
 
-    The hook goes first, so that a workbook that is open in Excel cannot keep an agent running.
+    The sheet comes last, so that a workbook that is open in Excel cannot keep an agent running,
+    and so that one write records what was sent.
     """
     with target.book.locked():
         if target.standing().due:
             # Someone may have resumed it on another machine while the run went on.
             _refresh(target)
+        raise_alert_for_ticks(target)
         enforce(target, outcome)
+        send_owed_alerts(target, outcome)
         try:
             outcome.warnings += write_back(target)
             # Writing takes in other machines' runs, which may complete a streak.
             if target.standing().due:
                 enforce(target, outcome)
+                send_owed_alerts(target, outcome)
                 write_back(target)
         except WorkbookBusy as busy:
             outcome.waiting = f"{busy} The results are saved, and the next sync or run writes them."
@@ -60,16 +69,25 @@ def settle(target: Target, outcome: Outcome) -> None:
             outcome.errors.append(f"{error} The results are saved: then run operator-evals sync.")
 
 
+def is_unsettled(target: Target) -> bool:
+    """Whether a pause, a hook, an alert or a write is still owed."""
+    owed = target.standing().due or _owed_hook(target) or owed_alerts(target)
+    return bool(owed or target.journal.unwritten())
+
+
 def _refresh(target: Target) -> None:
     with suppress(OperatorError):
         target.book.take_in_events(target.book.snapshot(fresh=True))
 
 
-def _switch(target: Target, kind: Kind, reason: str, *, with_hook: bool = True) -> None:
+def _switch(target: Target, kind: Kind, reason: str, *, is_news: bool = True) -> None:
     event = target.new_event(kind, reason)
     hook = f"on_{kind}"
-    unsent = (hook,) if with_hook and getattr(target.settings, hook) else ()
-    target.journal.save_event(replace(event, unsent=unsent).stamped())
+    unsent = (hook,) if is_news and getattr(target.settings, hook) else ()
+    event = replace(event, unsent=unsent).stamped()
+    if is_news and target.settings.destinations:
+        event = raised(event, Topic[kind.name])
+    target.journal.save_event(event)
 
 
 def enforce(target: Target, outcome: Outcome, *, retry: bool = True) -> None:
@@ -81,35 +99,53 @@ def enforce(target: Target, outcome: Outcome, *, retry: bool = True) -> None:
             _run_owed_hook(target, outcome)
 
 
-def _run_owed_hook(target: Target, outcome: Outcome) -> None:
+def _owed_hook(target: Target) -> Event | None:
+    """The last pause or resume, if its hook has yet to run."""
     if not (event := target.standing().switch):
-        return
+        return None
     hook = f"on_{event.kind}"
     # A pause made where there is no hook is still owed one by the machine that has it.
     is_owed = hook in event.unsent or (event.kind is Kind.PAUSE and hook not in event.sent)
-    if not is_owed or not getattr(target.settings, hook):
+    return event if is_owed and getattr(target.settings, hook) else None
+
+
+def _run_owed_hook(target: Target, outcome: Outcome) -> None:
+    if not (event := _owed_hook(target)):
         return
-    if problem := asyncio.run(_run_hook(target, hook, event)):
+    hook = f"on_{event.kind}"
+    try:
+        problem = _run_hook(target, getattr(target.settings, hook), event)
+    except OperatorError as error:
+        problem = f"did not start. {error}"
+    if problem:
         message = f"{hook} {problem.rstrip('.')}. It is tried again on the next run or sync."
         outcome.errors.append(secrets_of(target).mask(message))
         return
-    unsent = tuple(name for name in event.unsent if name != hook)
-    target.journal.save_event(replace(event, sent=(*event.sent, hook), unsent=unsent).stamped())
+    target.journal.save_event(event.having_sent(hook))
     outcome.notes.append(f"{hook} ran.")
 
 
-async def _run_hook(target: Target, hook: str, event: Event) -> str:
+def _run_hook(target: Target, hook: str | tuple[str, ...] | WebRequest, event: Event) -> str:
     """What went wrong, if anything. The reason is given as a variable, never in the command."""
     from operator_evals.agents.processes import run_command
 
-    env = {
-        "OPERATOR_EVALS_AGENT": target.name,
-        "OPERATOR_EVALS_EVENT": str(event.kind),
-        "OPERATOR_EVALS_REASON": event.note,
-        "OPERATOR_EVALS_SHEET": target.book.address,
+    facts = {
+        "agent": target.name,
+        "event": str(event.kind),
+        "reason": event.note,
+        "sheet": target.book.address,
     }
-    command, folder = getattr(target.settings, hook), target.project.settings.folder
-    try:
-        return (await run_command(command, folder=folder, env=env, timeout=HOOK_SECONDS)).problem
-    except OperatorError as error:
-        return f"did not start. {error}"
+    if isinstance(hook, str) and _is_an_address(hook):
+        hook = WebRequest(hook)
+    if isinstance(hook, WebRequest):
+        request = WebRequest(filled(hook.url), hook.method, filled(hook.headers), filled(hook.body))
+        return call(request, facts, HOOK_SECONDS)
+    env = {f"OPERATOR_EVALS_{name.upper()}": value for name, value in facts.items()}
+    folder = target.project.settings.folder
+    return asyncio.run(run_command(hook, folder=folder, env=env, timeout=HOOK_SECONDS)).problem
+
+
+def _is_an_address(hook: str) -> bool:
+    """A lone `${NAME}` may stand for an address or for a command."""
+    is_one_word = hook.startswith("${") and len(hook.split()) == 1
+    return is_web_address(filled(hook) if is_one_word else hook)

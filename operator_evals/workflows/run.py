@@ -4,10 +4,13 @@ from dataclasses import dataclass, replace
 
 from operator_evals.domain.cases import Case, Trials
 from operator_evals.domain.errors import OperatorError
-from operator_evals.domain.events import Scope
+from operator_evals.domain.events import Scope, Trigger, new_stamp
 from operator_evals.domain.outcome import Outcome, Progress, Run
 from operator_evals.domain.runs import Selection
 from operator_evals.store.journal import RunRecord
+from operator_evals.workflows.alerting import raise_alert
+from operator_evals.workflows.drift import drift_of
+from operator_evals.workflows.due import last_full_run
 from operator_evals.workflows.intake import take_in, take_in_human_results
 from operator_evals.workflows.pausing import enforce, settle
 from operator_evals.workflows.preparing import Prepared, prepare, select, vanished
@@ -21,11 +24,12 @@ class RunOptions:
     selection: Selection = Selection()
     concurrency: int | None = None
     carry_on: bool = False
+    trigger: Trigger | None = None
 
 
 def run(target: Target, outcome: Outcome, options: RunOptions, progress: Progress) -> None:
     prepared = get_ready(target, outcome)
-    interrupted = _interrupted(target)
+    interrupted = interrupted_run(target)
     if options.carry_on and not interrupted:
         _report_last_run(target, outcome)
         return
@@ -40,10 +44,32 @@ def run(target: Target, outcome: Outcome, options: RunOptions, progress: Progres
         _restore(target, record, jobs)
     if jobs:
         running = Running(target, prepared, record, jobs, concurrency=options.concurrency)
-        finish(outcome, running.carry_out(progress))
+        done = running.carry_out(progress)
+        finish(outcome, done)
+        _follow_up(target, done.event.id, options.trigger)
+        outcome.warnings[:0] = [flag.sentence for flag in drift_of(target.journal, record.id).flags]
     else:
         outcome.notes.append("No output is new or changed, so there was nothing to grade.")
+        if options.trigger:
+            _note_nothing_new(target)
     settle(target, outcome)
+
+
+def _follow_up(target: Target, run_id: str, trigger: Trigger | None) -> None:
+    with target.book.locked():
+        event = target.journal.event(run_id)
+        assert event
+        if trigger:
+            event = replace(event, trigger=trigger).stamped()
+            target.journal.save_event(event)
+        raise_alert(target, event)
+
+
+def _note_nothing_new(target: Target) -> None:
+    """Use up the slot without a row of its own, of which a quiet log would get thousands."""
+    with target.book.locked():
+        if last := last_full_run(target.journal.events()):
+            target.journal.save_event(replace(last, checked=new_stamp(last.id)).stamped())
 
 
 def get_ready(target: Target, outcome: Outcome) -> Prepared:
@@ -72,18 +98,26 @@ def _new_record(target: Target, selection: Selection) -> RunRecord:
     return RunRecord(target.next_stamp(), Scope.SOME if selection.is_filtered else whole, selection)
 
 
-def _interrupted(target: Target) -> RunRecord | None:
+def interrupted_run(target: Target) -> RunRecord | None:
     """The agent's last run, if it is unfinished and no process is working on it."""
+    runs = [run for run in target.journal.runs() if run.scope not in (Scope.GATE, Scope.REGRADE)]
+    return None if not runs or runs[-1].finished or _is_alive(target, runs[-1]) else runs[-1]
+
+
+def is_being_run(target: Target) -> bool:
+    """Whether another process is in the middle of a full run."""
+    full = [run for run in target.journal.runs() if run.scope in (Scope.ALL, Scope.LOG)]
+    return bool(full) and not full[-1].finished and _is_alive(target, full[-1])
+
+
+def _is_alive(target: Target, record: RunRecord) -> bool:
     from filelock import Timeout
 
-    runs = [run for run in target.journal.runs() if run.scope not in (Scope.GATE, Scope.REGRADE)]
-    if not runs or runs[-1].finished:
-        return None
     try:
-        with target.project.lock("run", target.book.key, target.name, runs[-1].id).acquire(0):
-            return runs[-1]
+        with target.project.lock("run", target.book.key, target.name, record.id).acquire(0):
+            return False
     except Timeout:
-        return None
+        return True
 
 
 def _report_last_run(target: Target, outcome: Outcome) -> None:

@@ -2,18 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
 
-from operator_evals.settings import variables_in
+from operator_evals.domain.errors import OperatorError
+from operator_evals.domain.settings import AgentSettings, WebRequest
+from operator_evals.settings import filled, variables_in
 from operator_evals.workflows.project import Target
 
 MASK = "[secret]"
 _SHORTEST = 8
 _SECRET_NAME = re.compile(r"(?:key|token|secret|password|passwd|authorization|cookie)$", re.I)
 _IN_ADDRESS = re.compile(r"://[^/:@]*:([^/@]+)@|(?:key|token|secret|code|sig)=([^&#]+)", re.I)
+# Webhooks carry their key as a part of the path, which unlike a word has a digit or a capital.
+_TOKEN = re.compile(r"(?<=[/:=])(?=[\w-]*[\dA-Z])[\w-]{16,}(?![\w.-])")
 
 T = TypeVar("T")
 
@@ -43,9 +48,26 @@ class Secrets:
 
 
 def secrets_of(target: Target) -> Secrets:
-    """Whatever is named like a secret, in the environment or in how the agent is reached."""
+    """Whatever is named like a secret, in the environment or in how the agent is reached.
+
+    So is each address that alerts, hooks and the heartbeat go to, and the keys within it.
+    """
     agent = target.settings
-    in_headers = variables_in(agent)
-    named = [*os.environ.items(), *((k, v.split(" ")[-1]) for k, v in agent.headers.items())]
+    hooks = [hook for hook in (agent.on_pause, agent.on_resume) if isinstance(hook, WebRequest)]
+    headers = [
+        pair for each in (agent.headers, *(h.headers for h in hooks)) for pair in each.items()
+    ]
+    in_headers = variables_in(*(value for _, value in headers))
+    named = [*os.environ.items(), *((name, value.split(" ")[-1]) for name, value in headers)]
     values = [value for name, value in named if name in in_headers or _SECRET_NAME.search(name)]
-    return Secrets([*values, *map("".join, _IN_ADDRESS.findall(agent.url))])
+    addresses = list(_addresses(agent))
+    values += ("".join(key) for url in (agent.url, *addresses) for key in _IN_ADDRESS.findall(url))
+    return Secrets([*values, *addresses, *_TOKEN.findall(" ".join(addresses))])
+
+
+def _addresses(agent: AgentSettings) -> Iterator[str]:
+    hooks = [getattr(hook, "url", hook) for hook in (agent.on_pause, agent.on_resume)]
+    for written in (*agent.destinations, agent.heartbeat, *hooks):
+        with suppress(OperatorError):
+            if isinstance(written, str) and re.match(r"\w+://", address := filled(written)):
+                yield address
