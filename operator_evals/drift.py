@@ -15,9 +15,9 @@ MOST_CASES = 300
 
 _WEEKS = timedelta(weeks=8, days=1)
 _SPREAD_RUNS = 8
-_NOISE_WIDTHS = 2.6
+_NOISE_WIDTHS = 2.4
 _SMALLEST_FACTOR = 1.75
-_SMALLEST_SLOWING = 1.9
+_SMALLEST_SLOWING = 2
 _SMALLEST_CHANGE = {
     Measure.TOKENS: 20,
     Measure.LATENCY: 0.25,
@@ -25,6 +25,7 @@ _SMALLEST_CHANGE = {
     Measure.ERRORS: 0.15,
     Measure.COST: 0.0002,
 }
+_SUBJECTS = {Measure.TOKENS: "Token use", Measure.LENGTH: "Output length"}
 _ONLY_RISES = (Measure.LATENCY, Measure.ERRORS, Measure.COST)
 _STRAY_ERRORS = 0.025
 _TOO_UNLIKELY = 0.007
@@ -145,7 +146,7 @@ def _flag(measure: Measure, usual: float, latest: float, shift: float, noise: fl
         or (shift < 0 and measure in _ONLY_RISES)
     ):
         return None
-    subject = "Output length" if measure is Measure.LENGTH else measure.capitalize()
+    subject = _SUBJECTS.get(measure, measure.capitalize())
     numbers = f"from a usual {measure.shown(usual)} to {measure.shown(latest)}"
     verb = "rose" if shift > 0 else "fell"
     return Flag(measure, usual, latest, f"{subject} {verb} {numbers}, on average.")

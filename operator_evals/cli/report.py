@@ -4,7 +4,6 @@ from pathlib import Path
 import click
 
 from operator_evals.cli import common
-from operator_evals.domain.outcome import Exit
 from operator_evals.reports import monday
 from operator_evals.workflows.report import gather, page_path, write_page
 
@@ -41,4 +40,4 @@ def command(
         common.print_json(monday.as_json(report, page))
     else:
         monday.show(report, page)
-    sys.exit(Exit.first(agent.exit for agent in report.agents))
+    sys.exit(report.exit)

@@ -9,6 +9,7 @@ from operator_evals.domain.drift import Drift, Measure
 from operator_evals.domain.events import Event
 from operator_evals.domain.outcome import Exit
 from operator_evals.domain.runs import CaseResult, Trial
+from operator_evals.domain.text import count
 from operator_evals.domain.verdicts import Result
 
 COST_DAYS = 30
@@ -168,10 +169,37 @@ class Report:
     monday: Sequence[MondayCheck]
 
     @property
+    def known(self) -> list[AgentReport]:
+        """Those of which there is something to say. A gate's candidate may never be run."""
+        return [a for a in self.agents if a.overview.lines or a.overview.paused]
+
+    @property
+    def exit(self) -> Exit:
+        return Exit.first(agent.exit for agent in self.known or self.agents)
+
+    @property
     def headline(self) -> str:
+        if not self.known:
+            return "Nothing has been run yet."
         troubled = sum(bool(a.overview.paused or a.overview.concerns) for a in self.agents)
-        if len(self.agents) == 1:
-            return "The agent needs attention." if troubled else "The agent is doing well."
-        if not troubled:
-            return f"All {len(self.agents)} agents are doing well."
-        return f"{troubled} of {len(self.agents)} agents need{'s' * (troubled == 1)} attention."
+        if troubled:
+            return f"{count(troubled, 'agent')} need{'s' * (troubled == 1)} attention."
+        idle = len(self.agents) - len(self.known)
+        but = f" {count(idle, 'agent has', 'agents have')} not been run." if idle else ""
+        return f"Nothing needs attention.{but}"
+
+    @property
+    def checklist(self) -> list[MondayItem]:
+        """Workbooks mostly share one list, so each check comes once: done if it is in them all."""
+        copies: dict[str, list[MondayItem]] = {}
+        for item in (item for check in self.monday for item in check.items):
+            copies.setdefault(item.text, []).append(item)
+        return [
+            MondayItem(
+                text,
+                min((item.done for item in items), key=[False, None, True].index),
+                "; ".join(dict.fromkeys(item.note for item in items if item.note)),
+                ", ".join(dict.fromkeys(item.name for item in items if item.name)),
+            )
+            for text, items in copies.items()
+        ]

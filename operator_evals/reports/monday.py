@@ -13,6 +13,7 @@ from operator_evals.reports.terminal import money, say, table
 
 GLANCE = ("State", "Agent", "Passed", "Last run", "Next run", "Drift", f"Cost, {COST_DAYS} days")
 ELSEWHERE = "The outputs and evidence are on the machine that made this run."
+_MARKS = {True: "x", False: "NO", None: " "}
 
 
 def at_a_glance(agent: AgentReport) -> tuple[str, ...]:
@@ -45,8 +46,9 @@ def show(report: Report, page: Path) -> None:
             for line in lines:
                 say(f"  {line}")
     if report.monday:
-        say()
-        _show_monday(report.monday)
+        say(f"\nMonday check {report.monday[0].week} (tab Eval Monday): {ticked(report.monday)}.")
+        for item in report.checklist:
+            say(f"  [{_MARKS[item.done]}] {excerpt(item.text, 200)}")
     say(f"\nThe full report: {page}")
 
 
@@ -54,22 +56,14 @@ def _attention(agent: AgentReport) -> Iterator[str]:
     overview = agent.overview
     if overview.paused or agent.errors:
         yield overview.sentence or "It is paused."
-    if overview.last_run or agent.errors:
-        yield from (f"{line.label}: {line.text}" for line in overview.concerns)
+    yield from (f"{line.label}: {line.text}" for line in overview.concerns)
     if any(not failure.case.telling_trial.evidence.turns for failure in agent.failures):
         yield ELSEWHERE
 
 
-def _show_monday(checks: Sequence[MondayCheck]) -> None:
-    """Workbooks mostly share one list, so a line is shown once: ticked if it is in all of them."""
-    tallies = (f"{c.ticked} of {len(c.items)} ticked in {c.book}" for c in checks)
-    say(f"Monday check for {checks[0].week}, in the tab Eval Monday: {'; '.join(tallies)}.")
-    answers: dict[str, set[bool | None]] = {}
-    for item in (item for check in checks for item in check.items):
-        answers.setdefault(item.text, set()).add(item.done)
-    for text, given in answers.items():
-        mark = "NO" if False in given else " " if None in given else "x"
-        say(f"  [{mark}] {excerpt(text, 200)}")
+def ticked(checks: Sequence[MondayCheck]) -> str:
+    """Such as `2 of 5 ticked in events.xlsx; 0 of 5 ticked in blog.xlsx`."""
+    return "; ".join(f"{c.ticked} of {len(c.items)} ticked in {c.book}" for c in checks)
 
 
 def show_troubles(report: Report, *, with_errors: bool) -> None:

@@ -119,6 +119,8 @@ def _to_review(rows: int, result: Result) -> Iterator[Line]:
 def _last_run(run: Event, zone: tzinfo | None, *, with_tally: bool) -> Line:
     """An active agent's sentence has the tally already."""
     when = f"{wall_clock(run.id, zone):%A %Y-%m-%d %H:%M}"
+    if run.scope is Scope.NONE:
+        return Line("Last run", f"{when}. It could not begin.")
     kind = ", a regrade" if run.scope is Scope.REGRADE else ""
     outcome = f": {tally(run)}" if with_tally else ""
     return Line("Last run", f"{when}{kind}{outcome}. {run.note}".strip())
@@ -141,6 +143,8 @@ def _total(runs: Sequence[Event]) -> float | None:
 
 
 def _cost(paid: Sequence[Event], last: Event) -> Line:
+    if _total(paid) == 0:
+        return Line("Cost of evaluating", f"Nothing in the {COST_DAYS} days up to the last run.")
     text = f"{money(_total([last])).capitalize()} for the last run"
     if len(paid) > 1:
         text += f", and {money(_total(paid))} for {len(paid):,} runs in {COST_DAYS} days"

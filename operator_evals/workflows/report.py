@@ -112,9 +112,6 @@ def _with_troubles(report: AgentReport, outcome: Outcome) -> AgentReport:
         # We may not have heard of a pause, so "active" is not ours to say.
         known = " The rest is what this machine last knew." if overview.last_run else ""
         overview = replace(overview, sentence=f"{outcome.agent} could not be fully checked.{known}")
-    elif not overview.last_run:
-        first = Line("Not run", "There are no results yet.", Concern.WAITING)
-        overview = replace(overview, lines=[*overview.lines, first])
     warnings = [*outcome.warnings, *filter(None, [outcome.waiting])]
     return replace(
         report, overview=overview, location=outcome.location, errors=errors, warnings=warnings
@@ -124,7 +121,9 @@ def _with_troubles(report: AgentReport, outcome: Outcome) -> AgentReport:
 def _agent_report(target: Target, cases: Sequence[Case], now: datetime) -> AgentReport:
     overview, address = overview_of(target.book, target.journal), target.book.address
     days = target.settings.review_cases_after_days
-    reviewed = reviews(cases if days else (), now.astimezone(overview.zone).date(), days)
+    reviewed = reviews(
+        cases if days and overview.last_run else (), now.astimezone(overview.zone).date(), days
+    )
     lines = [*overview.lines, *_unreviewed(reviewed, days)]
     if overdue := is_overdue(target.settings, target.journal.events(), now):
         slot = next(line for line in lines if line.label == "Next run")
