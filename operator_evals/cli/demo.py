@@ -6,7 +6,7 @@ import click
 from operator_evals.cli import common
 from operator_evals.reports import gate, terminal
 from operator_evals.reports.as_json import runs
-from operator_evals.workflows.demo import demo, demo_folder
+from operator_evals.workflows.demo import demo, demo_folder, demo_report
 
 
 @click.command("demo")
@@ -34,9 +34,11 @@ def command(folder: Path, as_json: bool) -> None:
                 terminal.show_troubles(scene.outcome)
             else:
                 terminal.show(scene.outcome)
+        page = demo_report(folder)
     if as_json:
-        common.print_json(runs(outcomes))
+        common.print_json({**runs(outcomes), "html": str(page)})
     else:
-        click.secho(f"\nNow open the workbook: {outcomes[-1].location}", bold=True)
+        click.echo(f"\nThe Monday report: {page}")
+        click.secho(f"Now open the workbook: {outcomes[-1].location}", bold=True)
         click.echo(f"To try more, go to {folder} and run: operator-evals status")
     sys.exit(2 * any(outcome.errors for outcome in outcomes))

@@ -44,7 +44,8 @@ _OUTCOME = (
 )
 _MEASURE = (
     r"\b(?:pass|success|failure|error)[ -]?rate|pass\^|\bnew fail|\bregressions?\b|\baccuracy\b"
-    r"|^(?:no|zero|at most \d+|at least \d+|everything|nothing|all) .*\b(?:fail|pass)"
+    r"|^(?:no|zero|at most \d+|at least \d+|every\w*|each|nothing|all) .*\b(?:fail|pass)"
+    r"|\b(?:all|must) pass|\bscores?\b.*\d"
     r"|% (?:must )?(?:pass|fail)|^[\d.,]+ ?%$"
 )
 
@@ -59,7 +60,9 @@ def _group(parts: Parts) -> Group:
 
 
 def _names(listed: str) -> list[str]:
-    names = (name.strip(" \"'`“”‘’«»") for name in re.split(r",|\b(?:or|and) ", listed))
+    """Quotes keep a name such as "terms and conditions" whole."""
+    pieces = re.split(r'["“«]([^"”»]*)["”»]|,|(?<![^ ,])(?:or|and) ', listed)
+    names = (piece.strip(" '`‘’") for piece in pieces if piece)
     return [name for name in names if name]
 
 

@@ -6,6 +6,7 @@ until the agent's next gate no row is moved and no `Answer`, `Reviewer` or `Note
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import tzinfo
 
 from operator_evals.domain.errors import Problem, UnreadableText
@@ -18,7 +19,7 @@ from operator_evals.gate.deciding import in_a_sentence, with_cases
 from operator_evals.golden.tables import Table, tidy
 from operator_evals.golden.ticks import read_tick
 from operator_evals.golden.values import meant
-from operator_evals.tabs.layout import Layout, Row
+from operator_evals.tabs.layout import Layout, Row, lines_needed
 
 GATE = Layout(
     "Eval gate",
@@ -35,6 +36,7 @@ GATE = Layout(
     },
     needs=("ref", "answer"),
 )
+_TALLEST_ROW = 8
 _REF = re.compile(r"(\S+) (decision|condition (\d{1,6})|case (\w+)((?: \d{1,6})*))")
 
 
@@ -117,13 +119,11 @@ def rows_for(gate: Decision, zone: tzinfo | None) -> Iterator[dict[str, str]]:
 
 
 def reason_of(pair: Pair) -> str:
-    """As short as in the history tab, so that every machine writes the same."""
     is_about_current = pair.change is Change.MENDED or (
         pair.change is Change.UNKNOWN and pair.candidate.result is Result.FAIL
     )
-    if is_about_current:
-        return f"The current agent: {excerpt(pair.current.why, 300)}"
-    return excerpt(pair.candidate.why, 300)
+    why = f"The current agent: {pair.current.why}" if is_about_current else pair.candidate.why
+    return excerpt(why.replace("\n", " · "), 300)
 
 
 def edits(
@@ -137,15 +137,28 @@ def edits(
         assert table
         if row := by_ref.get(table.text(at, "ref")):
             missing.pop(row["ref"], None)
-            if stale := {k: text for k, text in row.items() if table.text(at, k) != tidy(text)}:
-                update[at] = stale
+            if any(table.text(at, key) != tidy(text) for key, text in row.items()):
+                update[at] = row
     blank: Row = dict.fromkeys(GATE.columns)
     old = [at for at, _ in _rows_of(table, superseded)]
     update |= dict.fromkeys(old, blank)
     free = sorted([*old, *_gaps(table)])
     new: list[Row] = [{**blank, **row} for row in missing.values()]
     update.update(zip(free, new, strict=False))
-    return GATE.edit(table, update, new[len(free) :])
+    append = new[len(free) :]
+    found = GATE.edit(table, update, append, list(map(_height, append)))
+    heights = {at: lines for edit in found for at, lines in edit.row_height.items()}
+    heights |= {at: _height(row) for at, row in update.items()}
+    # A row of one line is given no height, so that it can grow with a person's note.
+    tall = {at: lines for at, lines in heights.items() if lines > 1}
+    return [replace(edit, row_height=tall) for edit in found]
+
+
+def _height(row: Row) -> int:
+    return max(
+        lines_needed(str(row[key] or ""), GATE.columns[key].width, _TALLEST_ROW)
+        for key in ("what", "why")
+    )
 
 
 def _gaps(table: Table | None) -> list[int]:

@@ -16,6 +16,7 @@ from operator_evals.settings import FILE_NAME
 from operator_evals.workflows.gate import GateOptions, gate
 from operator_evals.workflows.init import candidate_section, example_tabs, init
 from operator_evals.workflows.project import Project
+from operator_evals.workflows.report import write_report
 from operator_evals.workflows.run import RunOptions, run
 from operator_evals.workflows.troubles import attempt
 
@@ -76,6 +77,11 @@ def demo(folder: Path, progress: Progress) -> Iterator[Scene]:
         "Someone changes the promoter, and it drops the ticket link.", run_of("event-promoter")
     )
     yield Scene("It fails a second time in a row, which pauses it.", run_of("event-promoter"))
+
+
+def demo_report(folder: Path) -> Path:
+    with Project(folder / FILE_NAME) as project:
+        return write_report(project)
 
 
 def _gate(settings: Path, progress: Progress) -> tuple[Outcome, Decision]:

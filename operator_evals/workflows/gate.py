@@ -23,7 +23,6 @@ from operator_evals.workflows.gate_tab import (
     gates_of,
     is_over,
     record_terms,
-    recorded_terms,
 )
 from operator_evals.workflows.pausing import settle
 from operator_evals.workflows.preparing import Prepared, select, unfilled_placeholders
@@ -121,7 +120,8 @@ def _can_carry_on(
         if event.cases_version != cases_version(prepared.active):
             raise OperatorError(f"The cases have changed since the last gate. {afresh}")
     is_finished = all(map(is_over, events))
-    if not is_finished and not recorded_terms(target.journal, gates[-1]):
+    is_ours = any(run.id == events[0].id and not run.copied_at for run in target.journal.runs())
+    if not is_finished and not is_ours:
         outcome.notes.append("The last gate was interrupted on another machine, so it began anew.")
         return False
     if terms_for(written.conditions, prepared.active).seal != gates[-1].seal:

@@ -74,20 +74,15 @@ def record_terms(journal: Journal, terms: Terms) -> None:
     journal.save_record("gate", terms)
 
 
-def recorded_terms(journal: Journal, gate: GateRun) -> Terms | None:
-    """None where another machine began the gate."""
-    terms = journal.record("gate", Terms)
-    return terms if terms and terms.seal == gate.seal else None
-
-
 def decision_of(book: Book, gate: GateRun, table: Table | None) -> tuple[Decision, list[str]]:
     """With a warning for each tick that cannot be read."""
     agent, runs = gate.event.agent, gate.runs(book)
     decision = Decision(gate.event.id, agent, gate.candidate, Result.ERROR)
     pairs = _pairs(runs)
     ids = [pair.id for pair in pairs]
-    terms = recorded_terms(book.project.store.journal(book.key, agent), gate)
-    terms = terms or tab.read_terms(table, decision.id, ids)
+    terms = book.project.store.journal(book.key, agent).record("gate", Terms)
+    if terms is None or terms.seal != gate.seal:
+        terms = tab.read_terms(table, decision.id, ids)
     if not all(map(is_over, gate.events(book))):
         decision, pairs = replace(decision, trouble=_UNFINISHED), []
     elif not pairs or terms.seal != gate.seal:

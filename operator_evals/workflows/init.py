@@ -173,9 +173,8 @@ def _table(tab: str, rows: Rows) -> EditTable:
             len(title) + 4, min(longest + 2, 80 if title in ("Criterion", "Condition") else 44)
         )
         columns[at] = Column(title, width, Look.WRAPPED, _CHOICES.get(title, ()))
-    return EditTable(
-        tab, columns, append=[{at: text or None for at, text in enumerate(row)} for row in body]
-    )
+    append = [{at: text or None for at, text in enumerate(row)} for row in body]
+    return EditTable(tab, columns, append=append)
 
 
 def _free_name(project: Project, name: str) -> str:
