@@ -1,0 +1,1 @@
+"""Google Sheets, behind the workbook seam."""
