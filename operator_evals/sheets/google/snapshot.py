@@ -103,9 +103,10 @@ def _grid(book: str, sheet: Sheet, data: GridData) -> Grid:
                 formulas.add((row, column))
             if error := cell.effective_value.error_value:
                 faults[row, column] = (
-                    "its formula is still loading"
+                    "this formula is still loading. Wait until it shows a value, and try again."
                     if error.type == "LOADING"
-                    else f"it shows the error {cell.formatted_value}"
+                    else f"this cell shows the error {cell.formatted_value}. "
+                    "Mend its formula, or type a value."
                 )
         while texts and not texts[-1]:
             texts.pop()
