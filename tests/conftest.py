@@ -5,6 +5,7 @@ from hypothesis import settings
 
 pytest_plugins = [
     "support.agent_server",
+    "support.books",
     "support.command",
     "support.messages_server",
 ]

@@ -2,6 +2,7 @@
 
 from operator_evals.domain.events import Kind, Scope
 from operator_evals.domain.outcome import Outcome, Run
+from operator_evals.workflows import gate_tab, production_tab
 from operator_evals.workflows.intake import tabs_wanted, take_in, take_in_human_results
 from operator_evals.workflows.pausing import settle
 from operator_evals.workflows.preparing import prepare
@@ -12,7 +13,9 @@ def sync(target: Target, outcome: Outcome) -> None:
     """Reports the runs that changed or were waiting, and always the latest."""
     book, journal = target.book, target.journal
     snapshot = book.snapshot()
-    snapshot.prefetch(tabs_wanted(snapshot))
+    snapshot.prefetch(
+        tabs_wanted(snapshot) | gate_tab.wanted(snapshot) | production_tab.wanted(snapshot)
+    )
     # A tick that cannot be read leaves its case waiting, so it must not go unnoticed.
     outcome.warnings += map(str, take_in(book, snapshot))
     if target.keeps_a_log and target.standing().last_run:
@@ -20,10 +23,12 @@ def sync(target: Target, outcome: Outcome) -> None:
         outcome.errors += prepared.errors
         if not prepared.errors:
             take_in_human_results(target, prepared.cases)
+    gate_tab.on_sync(target, outcome)
+    production_tab.on_sync(target, outcome)
     touched = {event.id for event in journal.unwritten()}
     settle(target, outcome)
     runs = [e for e in journal.events() if e.kind is Kind.RUN and e.scope is not Scope.GATE]
     reported = [run for run in runs if run.id in touched or run is runs[-1]]
     outcome.runs += (Run(run, journal.results(run.id)) for run in reported)
-    if not touched:
+    if not touched and not outcome.notes:
         outcome.notes.append("No result was waiting, and no tick changed one.")
