@@ -90,7 +90,8 @@ class Overview:
     def urgency(self) -> tuple[object, ...]:
         """A sort key that puts the worst first and, of the untroubled, the dearest."""
         concerns = {line.concern for line in self.lines} | {self.paused and Concern.PAUSED}
-        return *(concern not in concerns for concern in Concern), -(self.cost_usd or 0), self.agent
+        calm = (concern not in concerns for concern in Concern)
+        return *calm, not self.last_run, -(self.cost_usd or 0), self.agent
 
 
 @dataclass(frozen=True, slots=True)

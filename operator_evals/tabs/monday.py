@@ -15,7 +15,6 @@ from operator_evals.golden.ticks import read_tick
 from operator_evals.tabs.layout import Layout, lines_needed
 
 LIST_TAB = "Monday check"
-MOST_ITEMS = 100
 MONDAY = Layout(
     "Eval Monday",
     {
@@ -28,9 +27,10 @@ MONDAY = Layout(
     needs=("week", "check", "done"),
 )
 _HEADERS = (
-    "Check, Checks, Monday check, Checklist, Task, Tasks, To do, Item, Criterion, Criteria, "
+    "Check, Checks, Checklist, Task, Tasks, To do, Item, Criterion, Criteria, "
     "Question, Step, Controllo, Attività, Criterio, Contrôle, Vérification, Tâche, Critère"
 )
+_MOST_ITEMS = 100
 _LONGEST_ITEM = 1000
 
 
@@ -38,19 +38,25 @@ def week_of(day: date) -> str:
     return f"{day:%G-W%V}"
 
 
-def read_list(grid: Grid) -> list[str]:
+def read_list(grid: Grid) -> tuple[list[str], list[Problem]]:
+    """The checks, and what kept any from being used."""
+    checks = [fit(text, _LONGEST_ITEM) for text in dict.fromkeys(_column(grid)) if text]
+    problems = [Problem(grid.place(*at), fault, False) for at, fault in grid.faults.items()]
+    if checks[_MOST_ITEMS:]:
+        fault = f"only the first {_MOST_ITEMS} checks are used. Shorten the list."
+        problems.append(Problem(f"{grid.book}, {grid.tab}", fault, is_error=False))
+    return checks[:_MOST_ITEMS], problems
+
+
+def _column(grid: Grid) -> list[str]:
     """The column under a known header or, with no such header, the one with the most text."""
-    # Of a title and the header below it, the header is meant.
-    for headers in (_HEADERS.replace("Monday check, ", ""), _HEADERS):
-        if table := find_table(grid, {"check": headers.split(", ")}, ["check"]):
-            texts = [table.text(row, "check") for row in table.rows]
-            break
-    else:
-        width = max(map(len, grid.rows), default=0)
-        rows = range(len(grid.rows))
-        columns = ([tidy(grid.text(row, column)) for row in rows] for column in range(width))
-        texts = max(columns, key=lambda column: sum(map(len, column)), default=[])
-    return [fit(text, _LONGEST_ITEM) for text in dict.fromkeys(texts) if text]
+    # The tab's name may be a title above the header, or the header itself.
+    for headers in (_HEADERS.split(", "), [LIST_TAB]):
+        if table := find_table(grid, {"check": headers}, ["check"]):
+            return [table.text(row, "check") for row in table.rows]
+    rows, width = range(len(grid.rows)), max(map(len, grid.rows), default=0)
+    columns = ([tidy(grid.text(row, column)) for row in rows] for column in range(width))
+    return max(columns, key=lambda column: sum(map(len, column)), default=[])
 
 
 def read_week(table: Table | None, week: str) -> tuple[list[MondayItem], list[Problem]]:

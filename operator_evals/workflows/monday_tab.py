@@ -4,7 +4,7 @@ from datetime import datetime
 
 from operator_evals.domain.errors import Problem, WorkbookError
 from operator_evals.domain.overview import MondayCheck, MondayItem
-from operator_evals.domain.workbook import Edit, Snapshot
+from operator_evals.domain.workbook import Edit, Grid, Snapshot
 from operator_evals.golden.tables import find_tab
 from operator_evals.shipped import shipped
 from operator_evals.tabs import monday
@@ -25,7 +25,8 @@ def edits(target: Target, snapshot: Snapshot) -> list[Edit]:
         table = monday.MONDAY.read(snapshot)
     except WorkbookError:
         return []  # `report` tells of it. A damaged checklist must not hold up results.
-    found = monday.edits(table, week, _checks(snapshot)[: monday.MOST_ITEMS])
+    checks, _ = monday.read_list(_list(snapshot))
+    found = monday.edits(table, week, checks)
     if not found:
         target.journal.save_record(_OWED, "")
     return [*found]
@@ -38,18 +39,15 @@ def open_week(
     week = monday.week_of(now.astimezone(target.book.zone(target.name)))
     items, problems = monday.read_week(monday.MONDAY.read(snapshot), week)
     if not items:
-        checks = _checks(snapshot)
-        if checks[monday.MOST_ITEMS :]:
-            text = f"only the first {monday.MOST_ITEMS} checks are used. Shorten the list."
-            problems.append(Problem(f"{snapshot.book}, {monday.LIST_TAB}", text, is_error=False))
-        items = [MondayItem(check) for check in checks[: monday.MOST_ITEMS]]
+        checks, problems = monday.read_list(_list(snapshot))
+        items = [MondayItem(check) for check in checks]
         target.journal.save_record(_OWED, week)
     return MondayCheck(snapshot.book, week, items), problems
 
 
-def _checks(snapshot: Snapshot) -> list[str]:
+def _list(snapshot: Snapshot) -> Grid:
     if tab := find_tab(snapshot.tabs, monday.LIST_TAB):
-        return monday.read_list(snapshot.grid(tab))
+        return snapshot.grid(tab)
     from operator_evals.sheets.delimited import read_delimited
 
-    return monday.read_list(read_delimited(shipped("checklists/monday.csv")))
+    return read_delimited(shipped("checklists/monday.csv"))

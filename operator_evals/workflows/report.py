@@ -127,7 +127,7 @@ def _agent_report(target: Target, cases: Sequence[Case], now: datetime) -> Agent
     lines = [*overview.lines, *_unreviewed(reviewed, days)]
     if overdue := is_overdue(target.settings, target.journal.events(), now):
         slot = next(line for line in lines if line.label == "Next run")
-        text = f"It was due on {slot.text} See that watch, or run --due, is still running."
+        text = f"It was due on {slot.text} Check that the scheduler is still running."
         lines[lines.index(slot)] = Line("Overdue", text, Concern.OVERDUE)
     return AgentReport(
         replace(overview, lines=lines),
