@@ -25,7 +25,7 @@ def recall(folder, mask):
         left = words(PLACEHOLDER.sub(" ", mask(row["full_text"])))
         for span in row["spans"]:
             own = words(span["entity_value"])
-            elsewhere = words(row["masked"])
+            elsewhere = words(row["full_text"]) - own
             total[span["entity_type"]] += 1
             hidden[span["entity_type"]] += not any(left[word] > elsewhere[word] for word in own)
     for kind, number in total.most_common():
@@ -38,7 +38,7 @@ def words(text):
 
 def airline_texts(folder):
     texts = {}
-    for path in sorted((folder / "tau-bench").glob("*.json")):
+    for path in sorted((folder / "tau-bench").glob("gpt-*.json")):
         for run in json.loads(path.read_text(encoding="utf-8")):
             for message in run["traj"]:
                 calls = [call["function"]["arguments"] for call in message.get("tool_calls") or ()]

@@ -20,7 +20,7 @@ _EVERYDAY = {
     *("price", "white", "black", "brown", "green", "best", "good", "can", "an", "do", "he", "so"),
     *("de", "di", "da", "la", "le", "del", "van", "von", "der", "al", "el", "case", "park"),
 }
-"""Parts of names that are left alone where they are written in lower case."""
+"""Parts of names that are left alone where they are written alone and in lower case."""
 
 Words = tuple[str, ...]
 
@@ -82,13 +82,17 @@ class _Replacer:
         # A line break that is still escaped would join its "n" to the next word.
         found = list(_WORD.finditer(re.sub(r"\\[nrt]", "  ", text)))
         words = tuple(word[0].casefold() for word in found)
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for index, word in enumerate(found):
             if word.start() < done or PLACEHOLDER.fullmatch(word[0]):
                 continue
+            is_everyday = word[0] in self._everyday and not (
+                text.startswith("_", word.end()) or words[index + 1 : index + 2] in self._phrases
+            )
             for length in sorted(self._lengths.get(words[index], ()), reverse=True):
                 phrase = words[index : index + length]
-                if phrase in self._phrases and (len(phrase) > 1 or word[0] not in self._everyday):
+                if phrase in self._phrases and (len(phrase) > 1 or not is_everyday):
                     pieces += text[done : word.start()], self._phrases[phrase]
                     done = found[index + len(phrase) - 1].end()
                     break

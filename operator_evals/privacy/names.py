@@ -52,14 +52,15 @@ _STREETS = "|".join(
 
 class NameMasker(Protocol):
     async def mask(self, texts: Sequence[str]) -> list[str]:
-        """The texts with names, addresses and patterns masked. What is found in one is masked in all.
+        """The texts with names, addresses and patterns masked.
 
-        Any fault raises an `OperatorError`, so that no text is passed on unmasked.
+        What is found in one is masked in all. Any fault raises an `OperatorError`, so that no
+        text is passed on unmasked.
         """
 
 
 class ClaudeNames:
-    """Claude is shown text whose patterns are already masked, and never writes any of the result."""
+    """Claude sees text whose patterns are already masked, and writes none of the result."""
 
     def __init__(self, model: Model, masker: Masker) -> None:
         self._model = model

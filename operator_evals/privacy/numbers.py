@@ -4,7 +4,7 @@ A number is known by its shape where that is enough, and otherwise by the neares
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import phonenumbers
@@ -32,6 +32,7 @@ _CUES = re.compile(
     )(?![a-z])""",
     re.VERBOSE,
 )
+_LINK = re.compile(r"(?:\W|numbers?|numero|numéro|num|no|nr|n|code|ids?|is|was|are|of)*+")
 _CUE_AFTER = re.compile(r"[ (-]{1,2}(?:mobile|cell|office|fax|home|work|phone)\b")
 _IN_A_LIST = re.compile(r"\s*(?:[,;/]|or|and)?\s*")
 _SHAPES = re.compile(
@@ -44,6 +45,7 @@ _SHAPES = re.compile(
         | [0-9]{12,19})
     | (?P<date>(?:19|20)[0-9]{2}[./-][01]?[0-9][./-][0-3]?[0-9](?:\ [0-2][0-9])?
         | [0-3]?[0-9][./-][0-3]?[0-9][./-](?:19|20)[0-9]{2}
+        | [0-2]?[0-9]\.[0-5][05]\ ?-\ ?[0-2]?[0-9]\.[0-5][05]
         | (?:19|20)[0-9]{2}\ ?-\ ?(?:19|20)[0-9]{2})
     | (?P<phone>(?:1[ .-]\(?)?[2-9][0-9]{2}(?:\)\ ?|[.-])[0-9]{3}[.-][0-9]{4})
     )(?![0-9]|[.-][0-9])""",
@@ -83,7 +85,12 @@ def _cue(text: str, start: int, label: str) -> str:
     """What the nearest telling word says of the number that starts here."""
     before = text[start - _REACH : start] if start > _REACH else f"{label}: {text[:start]}"
     near = re.split(rf"[0-9]{{4}}|{MASKED}", before)[-1].replace("_", " ").rstrip("+(")
-    cues = [found.lastgroup or "" for found in _CUES.finditer(near)]
+    cues = [
+        found.lastgroup or ""
+        for found in _CUES.finditer(near)
+        # "Refund the order to 4111…" does not make that number an order's.
+        if found.lastgroup not in ("kept", "version") or _LINK.fullmatch(near, found.end())
+    ]
     return cues[-1] if cues else ""
 
 
@@ -130,26 +137,30 @@ def _is_in_a_code(text: str, start: int, end: int, cue: str) -> bool:
 
 
 def _international(text: str, start: int, end: int) -> Detail | None:
-    """The longest possible phone number at the start of a run that opens with a plus."""
+    """The likeliest phone number at the start of a run that opens with a plus."""
     opening = next((mark for mark in ("(+", "+(", "+ ", "+") if text.endswith(mark, 0, start)), "")
     plus = start - len(opening)
     if not opening or text[plus - 1 : plus].isalnum() or _AMOUNT.fullmatch(text, start, end):
         return None
     ends = [group.end() for group in re.finditer("[0-9]+", text[start : min(end, start + 28)])]
-    for length in reversed(ends):
-        if number := _national_part("+" + text[start : start + length]):
-            return Detail(plus, _with_extension(text, start + length), "phone", number)
+    for fits in (phonenumbers.is_valid_number, phonenumbers.is_possible_number):
+        for length in reversed(ends):
+            if number := _national_part("+" + text[start : start + length], fits):
+                return Detail(plus, _with_extension(text, start + length), "phone", number)
     return None
 
 
 @lru_cache(maxsize=1024)
-def _national_part(international: str) -> str:
+def _national_part(
+    international: str,
+    fits: Callable[[phonenumbers.PhoneNumber], bool] = phonenumbers.is_possible_number,
+) -> str:
     """The number without its country's code, or nothing if no country has such a number."""
     try:
         number = phonenumbers.parse(international)
     except phonenumbers.NumberParseException:
         return ""
-    return str(number.national_number) if phonenumbers.is_possible_number(number) else ""
+    return str(number.national_number) if fits(number) else ""
 
 
 def _loose(text: str, start: int, end: int, cue: str) -> Iterator[Detail]:

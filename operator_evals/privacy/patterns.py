@@ -1,4 +1,4 @@
-"""Masking by pattern: each personal detail or secret becomes a placeholder that is always its own."""
+"""Masking by pattern: each personal detail or secret becomes a placeholder of its own."""
 
 import hmac
 import json
@@ -110,7 +110,8 @@ class Masker:
     def _prose(self, text: str, label: str) -> str:
         view = searchable(text)
         found = [*find_secrets(view, text), *find_codes(view, label), *find_numbers(view, label)]
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for detail in sorted(found, key=lambda detail: (detail.start, -detail.end)):
             # What is left of a detail that overlaps another is masked too.
             if detail.end > done:

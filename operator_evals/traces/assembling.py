@@ -43,6 +43,8 @@ def assemble(spans: Sequence[Span], *, caller_span_id: str = "") -> Trace:
     """
     steps = _tree(spans)
     tops = [step for step in steps if step.parent is None]
+    _nest_echoes(steps)
+    _mark_inner(steps)
     work = [step for step in steps if step.kind is not Kind.OTHER]
     roots = [step for step in tops if step.span.parent_id in ("", caller_span_id.lower())]
     if not roots and len(tops) == 1 and tops[0].span.remote_parent:
@@ -91,13 +93,29 @@ def _tree(spans: Sequence[Span]) -> list[Step]:
                 step.parent = parent
                 places[step] = max(span.start, places[parent][0]), places[parent][1] + 1
                 pending += [(child, step) for child in children[span.span_id]]
-    ordered = sorted(steps.values(), key=lambda s: (places[s], s.span.end, s.span.span_id))
-    _mark_inner(ordered)
-    return ordered
+    return sorted(steps.values(), key=lambda s: (places[s], s.span.end, s.span.span_id))
 
 
 def _completeness(span: Span) -> tuple[int, int, str]:
     return span.end, len(span.attributes), repr(span)
+
+
+def _nest_echoes(steps: Sequence[Step]) -> None:
+    """Two libraries may trace one call side by side. The second is put inside the first."""
+    latest: dict[tuple[Kind, tuple[str, ...]], Step] = {}
+    for step in steps:
+        if step.kind is Kind.TOOL:
+            names = [step.request.id and step.request.id + step.request.name]
+        elif step.kind is Kind.MODEL:
+            ids = [request.id for message in step.said for request in message.requests]
+            names = ids or [message.text for message in step.said]
+        else:
+            continue
+        likeness = tuple(filter(None, names))
+        twin = latest.get((step.kind, likeness))
+        if likeness and twin and step.span.start < twin.span.end:
+            step.parent = twin
+        latest[step.kind, likeness] = step
 
 
 def _mark_inner(steps: Sequence[Step]) -> None:

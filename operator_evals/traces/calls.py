@@ -77,6 +77,7 @@ def _runners(steps: Sequence[Step]) -> Iterator[Step]:
 def _requested(askers: Sequence[Step]) -> list[_Sighting]:
     sightings = []
     inherited: dict[Step | None, set[tuple[str, str]]] = {}
+    handed_on: set[str] = set()
     for step in askers:
         above = step.parent
         while above and above.kind is not Kind.TOOL and above not in inherited:
@@ -90,6 +91,10 @@ def _requested(askers: Sequence[Step]) -> list[_Sighting]:
             if (request.id, request.name) not in repeated
             and not (step.kind is Kind.MODEL and request.name in names)
         ]
+        if step.kind is Kind.AGENT:
+            # The steps of a graph hand the same messages on to each other.
+            fresh = [request for request in fresh if request.id not in handed_on]
+            handed_on.update(request.id for request in fresh if request.id)
         inherited[step] = repeated | {(request.id, request.name) for request in requests}
         sightings += [_Sighting(request, step, moment=step.span.end) for request in fresh]
     return sightings
@@ -108,18 +113,20 @@ def _answer(sightings: Sequence[_Sighting], askers: Sequence[Step]) -> None:
     by_asker = defaultdict(list)
     for sighting in sightings:
         by_asker[sighting.asker].append(sighting)
-    waiting: list[_Sighting] = []
+    waiting: defaultdict[str, list[_Sighting]] = defaultdict(list)
     for step in askers:
         for messages, asked_here in ((step.asked, []), (step.said, by_asker[step])):
-            waiting += asked_here
+            for sighting in asked_here:
+                for key in {"", sighting.request.id}:
+                    waiting[key].append(sighting)
             # From the end, as ids may be missing or used again.
             outcomes = [outcome for message in messages for outcome in message.outcomes]
-            for sighting in reversed(waiting if outcomes else ()):
-                for index in reversed(range(len(outcomes))):
-                    if outcomes[index].id == sighting.request.id or not outcomes[index].id:
-                        sighting.outcome = outcomes.pop(index)
-                        break
-            waiting = [sighting for sighting in waiting if sighting.outcome is None]
+            for outcome in reversed(outcomes):
+                stack = waiting[outcome.id] or waiting[""]
+                while stack and stack[-1].outcome:
+                    stack.pop()
+                if stack and (not outcome.id or stack[-1].request.id in ("", outcome.id)):
+                    stack.pop().outcome = outcome
 
 
 def _run(sightings: Sequence[_Sighting], runners: Sequence[Step]) -> list[_Sighting]:

@@ -72,6 +72,16 @@ def _bare(message: Mapping[str, Any]) -> dict[str, Any]:
     return {key: message[key] for key in kept if key in message}
 
 
+def records_in(item: Any) -> list[dict[str, Any]]:
+    """A list of messages is one conversation, unless each message names its own."""
+    if isinstance(item, dict):
+        return [item] if item else []
+    are_rows = isinstance(item, list) and all(
+        isinstance(row, dict) and "conversation" in known_fields(row) for row in item
+    )
+    return item if are_rows else [{"messages": item}]
+
+
 def table_rows(grid: Grid) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each row's place and its cells by header. Raises `UnreadableText` if there is no table."""
     table = find_table(grid, FIELDS, (*_WHOLE, "role"))

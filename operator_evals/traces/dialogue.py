@@ -25,6 +25,9 @@ class Dialogue:
         self._reply = ""
         self._moments: list[tuple[int, int]] = []
         fronts = _fronts(outer)
+        # Without their agent, a graph's steps would pass for it, and a router's word for a reply.
+        if len(fronts) > 1 and fronts[-1].parent is None and fronts[-1].span.parent_id:
+            fronts = [] if self._models else fronts
         for step in fronts if any(_turns(step.asked) for step in fronts) else self._models:
             self._hear(step)
         self._reply = self._last_reply(fronts)
@@ -62,7 +65,8 @@ class Dialogue:
         return bool(self._reply) and self._reply not in text and self._asked[-1].text not in text
 
     def _last_reply(self, fronts: Sequence[Step]) -> str:
-        if fronts and (reply := _reply(fronts[-1])):
+        went_on = fronts and self._models and self._models[-1].span.start > fronts[-1].span.end
+        if fronts and not went_on and (reply := _reply(fronts[-1])):
             return reply
         if fronts and fronts[-1].failed:
             return ""

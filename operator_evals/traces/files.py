@@ -16,7 +16,7 @@ from operator_evals.domain.spans import Span
 from operator_evals.domain.transcripts import plain
 from operator_evals.domain.workbook import Grid
 from operator_evals.traces import otlp
-from operator_evals.traces.conversations import Conversations, table_rows
+from operator_evals.traces.conversations import Conversations, records_in, table_rows
 from operator_evals.traces.json_stream import JsonStream
 from operator_evals.traces.records import Recorder
 from operator_evals.traces.workers import is_worker_event, worker_record
@@ -128,8 +128,8 @@ def _spans(items: Iterable[tuple[str, Any]], name: str) -> Iterator[Span]:
         with _at(place):
             if isinstance(item, dict) and otlp.is_request(item):
                 yield from _accepted(otlp.decode_object(item))
-            elif item != {}:
-                fields = plain(item if isinstance(item, dict) else {"messages": item})
+                continue
+            for fields in records_in(plain(item)):
                 read = worker_record if is_worker_event(fields) else conversations.read
                 if record := read(fields):
                     yield recorder.span(record)

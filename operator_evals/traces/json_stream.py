@@ -10,13 +10,18 @@ from operator_evals.domain.errors import UnreadableText
 MAX_RECORD_CHARACTERS = 256_000_000
 
 _CHUNK = 1 << 18
+_LOOKAHEAD = 100
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 _ENDS_A_TOKEN = re.compile(r"[\s,\]}]")
+_MESSAGES = re.compile(r'\[\s*\{\s*"(role|content)"')
 _DECODER = json.JSONDecoder()
 
 
 class JsonStream:
-    """Yields each record with the number of its first line. An outer array is opened up."""
+    """Yields each record with the number of its first line.
+
+    An outer array is opened up, unless it is a list of messages.
+    """
 
     def __init__(self, file: TextIO, name: str) -> None:
         self._file, self._name = file, name
@@ -25,7 +30,7 @@ class JsonStream:
     def __iter__(self) -> Iterator[tuple[int, Any]]:
         in_array = False
         while mark := self._next_mark():
-            if mark == ("]" if in_array else "["):
+            if mark == ("]" if in_array else "[") and not _MESSAGES.match(self._text, self._at):
                 in_array = not in_array
                 self._move_to(self._at + 1)
             else:
@@ -37,7 +42,8 @@ class JsonStream:
         while True:
             gap = _BETWEEN.match(self._text, self._at)
             self._move_to(gap.end() if gap else self._at)
-            if self._at < len(self._text) or not self._read_more():
+            # Enough is kept in hand to see what an array opens with.
+            if self._at + _LOOKAHEAD < len(self._text) or not self._read_more():
                 return self._text[self._at : self._at + 1]
 
     def _record(self) -> Any:

@@ -43,7 +43,21 @@ _NOT_A_LETTER = re.compile(r"[\W_]+")
 _SPELLINGS = {key: tuple(name.replace(" ", "") for name in names) for key, names in FIELDS.items()}
 _TRACE_ID = re.compile(r"(?!0+$)[0-9a-f]{32}")
 _YEAR_2200 = 7_258_118_400
-_NO_ERROR = (None, False, 0, "", "0", "false", "FALSE", "False", "no", "null", "None", {}, [])
+_NO_ERROR: tuple[object, ...] = (
+    None,
+    False,
+    0,
+    "",
+    "0",
+    "false",
+    "FALSE",
+    "False",
+    "no",
+    "null",
+    "None",
+    {},
+    [],
+)
 _FIXES = {
     "worker": "Have the Worker call console.log({ input, output, tool_calls }).",
     "conversation": 'Export them as "messages", or as "input", "output" and "tool_calls".',

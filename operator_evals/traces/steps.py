@@ -83,6 +83,7 @@ class Step:
             _spoken(self._value("asked"), "user", QUESTION_FIELDS)
             or self._events(MESSAGE_EVENTS, "content")
             or _spoken(_called_with(self._value("given")), "user", QUESTION_FIELDS)
+            or _crew_task(self._value("returned"))
         )
 
     @cached_property
@@ -226,6 +227,16 @@ def _spoken(value: Any, role: str, fields: Keys) -> list[Message]:
     if inner is None and fields:
         inner = first(content, ("inputs", "outputs"))
     return _spoken(inner, role, fields)
+
+
+def _crew_task(returned: Any) -> list[Message]:
+    """CrewAI records what was asked only in its result."""
+    match decoded(returned):
+        case {"raw": _, "description": str(task)} | {
+            "tasks_output": [{"description": str(task)}, *_]
+        }:
+            return [message_of("user", task)]
+    return []
 
 
 def _unquoted(text: str) -> str:
