@@ -19,9 +19,9 @@ COLUMNS = (
     Column("Eval output", 60, Look.WRAPPED),
     Column("Eval checked", 17, Look.TIME),
 )
-_USUAL_LINES = 6
-_MOST_LINES = 12
-_GUESSED_WIDTH = 40
+_OUR_LINES = 6
+_THEIR_LINES = 12
+_GUESSED_WIDTH = 44
 _CHANGED = "This row has changed since it was run. "
 
 
@@ -136,12 +136,13 @@ def _letters(text: str) -> str:
 
 
 def _heights(grid: Grid, changed: Mapping[int, Beside], ours: Sequence[int]) -> dict[int, int]:
-    """Only for rows that a long text of ours would stretch, and with room for the person's own."""
+    """Room for the start of our text, and for the person's own, whose width we do not know."""
     heights = {}
     for row, beside in changed.items():
         texts = zip((beside.why, beside.output or ""), COLUMNS[1:], strict=False)
-        if any(lines_needed(text, of.width, _USUAL_LINES + 1) > _USUAL_LINES for text, of in texts):
-            theirs = (text for at, text in enumerate(grid.rows[row]) if at not in ours)
-            lines = (lines_needed(text, _GUESSED_WIDTH, _MOST_LINES) for text in theirs)
-            heights[row] = max([_USUAL_LINES, *lines])
+        lines = [lines_needed(text, column.width, _OUR_LINES) for text, column in texts]
+        theirs = (text for at, text in enumerate(grid.rows[row]) if at not in ours)
+        lines += (lines_needed(text, _GUESSED_WIDTH, _THEIR_LINES) for text in theirs)
+        if beside.result and max(lines) > 1:
+            heights[row] = max(lines)
     return heights
