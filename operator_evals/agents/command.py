@@ -62,6 +62,7 @@ def _variables(request: Request) -> Iterator[dict[str, str]]:
         "OPERATOR_EVALS_CASE_ID": request.case_id,
         "OPERATOR_EVALS_TRIAL": str(request.trial),
         "OPERATOR_EVALS_TOOLS_URL": request.tools_url,
+        "TRACEPARENT": request.traceparent,
     }
     if len(whole) <= _LONGEST_VARIABLE:
         yield env

@@ -91,7 +91,8 @@ class PythonAgent:
                 if worker.process.has_exited:
                     continue
                 self._conversations[request.case_id, request.trial] = worker
-                worker.process.send(as_json(fields_of(request)) + "\n")
+                traced = {"traceparent": request.traceparent} if request.traceparent else {}
+                worker.process.send(as_json(fields_of(request) | traced) + "\n")
                 message = await worker.receive(self._timeout)
             if "problem" in message:
                 raise AgentFailed(f"The agent raised {message['problem']}")

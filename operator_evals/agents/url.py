@@ -46,8 +46,9 @@ class UrlAgent:
     async def answer(self, request: Request) -> Reply:
         sent = as_json(self._body.filled(request) if self._body else fields_of(request)).encode()
         url = self._endpoint.url
+        traced = {"traceparent": request.traceparent} if request.traceparent else {}
         for _ in range(_MAX_REDIRECTS + 1):
-            response, text, seconds = await self._post(url, sent)
+            response, text, seconds = await self._post(url, sent, traced | self._endpoint.headers)
             if not 300 <= response.status < 400:
                 self._check(response, text)
                 return self._read(response, text, seconds)
@@ -59,7 +60,9 @@ class UrlAgent:
             await self._session.close()
             self._session = None
 
-    async def _post(self, url: URL, sent: bytes) -> tuple[aiohttp.ClientResponse, str, float]:
+    async def _post(
+        self, url: URL, sent: bytes, headers: dict[str, str]
+    ) -> tuple[aiohttp.ClientResponse, str, float]:
         """aiohttp repeats only idempotent methods, so this is sent at most once."""
         if self._session is None:
             self._connector = Connector()
@@ -77,7 +80,7 @@ class UrlAgent:
                     self._session.post(
                         url,
                         data=sent,
-                        headers=self._endpoint.headers,
+                        headers=headers,
                         proxy=self._endpoint.proxy,
                         allow_redirects=False,
                     ) as response,

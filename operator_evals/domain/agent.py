@@ -30,6 +30,7 @@ class Request:
     """One turn for the agent. `messages` ends with the customer's newest words.
 
     `variables` only fill the operator's own templates; they are not sent as such.
+    `traceparent` is the W3C trace context under which an instrumented agent records this turn.
     """
 
     case_id: str
@@ -38,6 +39,7 @@ class Request:
     variables: Mapping[str, str] = field(default_factory=dict)
     tools_url: str = ""
     toolbox: Toolbox | None = None
+    traceparent: str = ""
 
     @property
     def input(self) -> str:

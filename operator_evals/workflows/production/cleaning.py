@@ -1,0 +1,83 @@
+"""Masks names and addresses in the text that is about to enter a sheet or an alert."""
+
+import asyncio
+from collections.abc import Sequence
+
+from operator_evals.domain.errors import OperatorError
+from operator_evals.domain.production import Graded, Shown
+from operator_evals.privacy.names import (
+    ClaudeNames,
+    NameMasker,
+    PresidioNames,
+    presidio_is_installed,
+)
+from operator_evals.privacy.patterns import Masker
+from operator_evals.workflows.production.desk import Desk
+from operator_evals.workflows.production.spending import Spending
+
+_MOST_WORDS = 150
+_NOTHING_TO_MASK_WITH = {
+    "auto": "Set ANTHROPIC_API_KEY, or install operator-evals[presidio].",
+    "claude": "Set ANTHROPIC_API_KEY.",
+    "presidio": "Install operator-evals[presidio].",
+    "none": 'The settings say names = "none".',
+}
+
+
+class NotCleaned(OperatorError):
+    """The text may still hold a name or an address, so it stays on this machine."""
+
+
+class Cleaner:
+    """`choice` is the setting `names`. Where both may be used, Presidio stands in for Claude."""
+
+    def __init__(self, choice: str, masker: Masker, spending: Spending) -> None:
+        self._choice = choice
+        self._finders: list[NameMasker] = []
+        if choice in ("auto", "claude") and (model := spending.model()):
+            self._finders.append(ClaudeNames(model, masker))
+        if choice in ("auto", "presidio") and presidio_is_installed():
+            self._finders.append(PresidioNames(masker))
+
+    @property
+    def is_there(self) -> bool:
+        return bool(self._finders)
+
+    async def clean(self, texts: Sequence[str]) -> list[str]:
+        """The texts in order, each name with one placeholder throughout. Raises `NotCleaned`."""
+        problem = _NOTHING_TO_MASK_WITH[self._choice]
+        for finder in self._finders:
+            try:
+                return await finder.mask(texts)
+            except OperatorError as error:
+                problem = str(error)
+        raise NotCleaned(f"Names and addresses could not be masked. {problem}")
+
+
+async def show(desk: Desk, failures: Sequence[Graded]) -> list[str]:
+    """Make the failures' text fit to be shown, once each. Returns what went wrong."""
+    unshown = [graded for graded in failures if not desk.traces.shown(graded.id)]
+
+    async def one(graded: Graded) -> str:
+        if not (found := desk.read(graded.id)):
+            return ""
+        evidence = found[0].evidence
+        texts = (" / ".join(evidence.requests), evidence.output, graded.why)
+        try:
+            desk.traces.save_shown(graded, Shown(*await cleaner.clean(list(map(_start, texts)))))
+        except NotCleaned as error:
+            return f"{error} Until they are, failures are shown without their text."
+        return ""
+
+    async with Spending(desk.target, desk.traces) as spending:
+        cleaner = Cleaner(desk.target.settings.production.names, desk.masker, spending)
+        problems = await asyncio.gather(*map(one, unshown if cleaner.is_there else ()))
+    return list(dict.fromkeys(filter(None, problems)))
+
+
+def _start(text: str) -> str:
+    """Cut between words, since half a name is harder to find than a whole one."""
+    words = text[: _MOST_WORDS * 12].split(" ")
+    if len(words) <= _MOST_WORDS and len(text) <= _MOST_WORDS * 12:
+        return text
+    return " ".join(words[:-1][:_MOST_WORDS] or words) + " …"
