@@ -1,6 +1,7 @@
 """Raises the alerts that events call for, and sends each to each destination once."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from operator_evals.alerts import topics, wording
@@ -14,6 +15,7 @@ from operator_evals.pause import standing
 from operator_evals.settings import filled
 from operator_evals.workflows.drift import drift_of
 from operator_evals.workflows.due import confirmation_at, last_full_run
+from operator_evals.workflows.intake import copy_runs_made_elsewhere
 from operator_evals.workflows.project import Target
 from operator_evals.workflows.secrets import secrets_of
 
@@ -112,6 +114,9 @@ def _message(
         run = before.failures[-1] if before.failures else before.last_run if before.due else None
     grounds = None
     if run:
+        if run.cases and not target.journal.outcomes(run.id):
+            with suppress(OperatorError):
+                copy_runs_made_elsewhere(target.book, target.book.snapshot())
         drift = [flag.sentence for flag in drift_of(target.journal, run.id).flags]
         grounds = wording.Grounds(run, target.journal.results(run.id), drift)
     zone = target.book.zone(target.name)

@@ -15,11 +15,9 @@ from operator_evals.domain.settings import WebRequest
 from operator_evals.domain.text import excerpt
 from operator_evals.domain.verdicts import Result
 from operator_evals.settings import FILE_NAME, filled
-from operator_evals.sheets.opening import is_link
 from operator_evals.workflows.alerting import raise_alert, send_owed_alerts
 from operator_evals.workflows.due import Turn, confirmation_at, last_full_run, next_turn, slot_after
 from operator_evals.workflows.pausing import enforce, is_unsettled, settle
-from operator_evals.workflows.preparing import prepare
 from operator_evals.workflows.project import Project, Target
 from operator_evals.workflows.run import RunOptions, interrupted_run, is_being_run, run
 from operator_evals.workflows.secrets import secrets_of
@@ -103,13 +101,12 @@ def _visit(target: Target, problem: str, options: RunOptions, progress: Progress
 
 def _take_turn(target: Target, problem: str, options: RunOptions, progress: Progress) -> Outcome:
     began = datetime.now(UTC)
-    if problem:
-        outcome = Outcome(target.name, errors=[problem], paused=target.standing().paused)
-    else:
+    outcome = Outcome(target.name, errors=[problem], paused=target.standing().paused)
+    if not problem:
         try:
             outcome = attempt(target, partial(_work, options=options, progress=progress))
         except Exception as error:  # Even a fault of ours must not be retried every minute.
-            outcome = Outcome(target.name, errors=[f"Unexpected {type(error).__name__}: {error}"])
+            outcome.errors = [f"Unexpected {type(error).__name__}: {error}"]
     outcome.errors = [secrets_of(target).mask(error) for error in outcome.errors]
     if outcome.errors and (turn := _left_undone(target, began)):
         _record_unevaluated(target, outcome, turn, write=not problem)
@@ -127,10 +124,6 @@ def _left_undone(target: Target, began: datetime) -> Turn | None:
 
 def _work(target: Target, outcome: Outcome, options: RunOptions, progress: Progress) -> None:
     if due_turn(target):
-        if is_link(target.book.address):
-            # This fetches the run's tabs along with the events, which saves Google a request.
-            with suppress(OperatorError):
-                prepare(target)
         with target.book.locked():
             target.book.take_in_events(target.book.snapshot())
     else:

@@ -4,6 +4,7 @@ Each pass is a process of its own, so an agent that is slow, or crashes, holds u
 """
 
 import asyncio
+import math
 import os
 import sys
 import time
@@ -14,8 +15,9 @@ from pathlib import Path
 
 import schedule
 
+from operator_evals.workflows.alerting import send_alert
 from operator_evals.workflows.pausing import is_unsettled
-from operator_evals.workflows.project import Project
+from operator_evals.workflows.project import Project, Target
 from operator_evals.workflows.scheduled import due_turn, scheduled_target
 from operator_evals.workflows.troubles import TROUBLES, in_words
 
@@ -63,7 +65,9 @@ class Watch:
         self._environment = environment
         self._on_trouble = on_trouble
         self._on_json = on_json
-        self._troubles: set[str] = set()
+        self._trouble = ""
+        self._alert_at = math.inf
+        self._last_known: dict[str, Target] = {}
         self._pacing: dict[str, Pacing] = {}
         self._passes: dict[str, asyncio.Task[None]] = {}
 
@@ -94,24 +98,35 @@ class Watch:
             self._passes[name] = asyncio.create_task(self._make_pass(name))
 
     def _needs(self) -> dict[str, object]:
-        """What each free agent is owed, by the local store alone. A trouble is told once."""
-        for name in os.environ.keys() - self._environment.keys():
-            del os.environ[name]
+        """What each free agent is owed, by the local store alone."""
+        last_read = {name: os.environ.pop(name) for name in os.environ.keys() - self._environment}
         needs: dict[str, object] = {}
-        troubles = set()
         try:
             with Project(self._settings) as project:
                 for name, agent in project.settings.agents.items():
                     is_ours = agent.schedule and (name in self._names or not self._names)
                     if is_ours and name not in self._passes:
                         target, _ = scheduled_target(project, name)
+                        self._last_known[name] = target
                         needs[name] = due_turn(target) or is_unsettled(target) or None
         except TROUBLES as error:
-            troubles.add(f"{in_words(error)} Nothing is run until this is mended.")
-        for trouble in troubles - self._troubles:
-            self._on_trouble(trouble)
-        self._troubles = troubles
+            os.environ.update(last_read)
+            self._tell(f"{in_words(error)} Nothing is run until this is mended.")
+        else:
+            self._trouble = ""
         return needs
+
+    def _tell(self, trouble: str) -> None:
+        """Say it at once, and alert if it lasts longer than someone's editing would."""
+        if trouble != self._trouble:
+            self._trouble, self._alert_at = trouble, time.monotonic() + IDLE_SECONDS
+            self._on_trouble(trouble)
+        elif time.monotonic() >= self._alert_at:
+            self._alert_at = math.inf
+            audiences = {each.settings.destinations: each for each in self._last_known.values()}
+            for target in audiences.values():
+                if problem := send_alert(target, "Scheduled runs have stopped", trouble):
+                    self._on_trouble(problem)
 
     async def _make_pass(self, name: str) -> None:
         words = ["run", "--due", "--settings", str(self._settings)]
