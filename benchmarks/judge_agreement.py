@@ -69,7 +69,8 @@ def main() -> None:
     low, high = found["kappa_interval"]
     print(
         f"{options.model}: n = {found['n']:,} ({found['undecided']:,} undecided), "
-        f"agreement {found['agreement']:.1%}, kappa {found['kappa']:.3f} ({low:.3f} to {high:.3f}), "
+        f"agreement {found['agreement']:.1%}, "
+        f"kappa {found['kappa']:.3f} ({low:.3f} to {high:.3f}), "
         f"{found['false_passes']} false passes, {found['false_fails']} false fails, "
         f"cost {money(cost)}"
     )

@@ -36,7 +36,7 @@ def label(case: Case, evidence: Evidence, verdicts: Sequence[Verdict]) -> tuple[
             question = criterion.question
             if criterion.applies_when:
                 question += f" (Only if: {criterion.applies_when.question}. Otherwise answer YES.)"
-            parts = [case.id, shown, question, *facts.values()]
+            parts = [case.id, shown, question, *sorted(facts.values())]
             if verdict.by is By.CODE and verdict.gap is Gap.EVIDENCE:
                 # The same words may hide other acts next time. Its timing sets this call apart.
                 parts.append(repr(evidence.seconds))
@@ -121,7 +121,12 @@ def spot_checks(cases: Sequence[CaseResult], unanswered: int) -> set[str]:
     def judged(trial: Trial) -> tuple[str, ...]:
         return tuple(v.ref for v in trial.verdicts if is_judged(v) and not v.asked)
 
-    trials = (trial for case in cases for trial in case.trials if not trial.human_result)
+    def is_unlabelled(trial: Trial) -> bool:
+        # A reviewer's FAIL does not say which of several criteria was missed.
+        is_vague = trial.human_result is Result.FAIL and len(judged(trial)) > 1
+        return is_vague or not trial.human_result
+
+    trials = (trial for case in cases for trial in case.trials if is_unlabelled(trial))
     outputs = sorted(set(filter(None, map(judged, trials))))
     wanted = min(MOST_SPOT_CHECKS, 1 + len(outputs) // OUTPUTS_FOR_EACH_SPOT_CHECK)
     return {ref for refs in outputs[:wanted] for ref in refs}

@@ -41,6 +41,11 @@ def test_a_ref_names_one_question_on_one_exact_output():
     assert refs_of(graded(UNSURE, evidence=replace(SAID, seconds=9))) == refs_of(graded(YES))
 
 
+def test_a_ref_does_not_depend_on_the_order_of_the_facts():
+    facts = [("Date", "2027-02-10"), ("Time", "18:30")]
+    assert refs_of(graded(YES, facts=dict(facts))) == refs_of(graded(YES, facts=dict(facts[::-1])))
+
+
 def test_a_tick_on_unrecorded_acts_belongs_to_that_call_alone():
     assert refs_of(graded(UNSEEN)) != refs_of(graded(UNSEEN, evidence=replace(SAID, seconds=0.6)))
 
@@ -58,6 +63,15 @@ def test_only_what_the_result_hangs_on_is_asked():
     assert not waiting(graded(UNSURE, TOO_LONG))
     assert not waiting(graded(UNSURE, YES, forgive=1))
     assert not waiting(graded(replace(UNSURE, gap=Gap.FAULT)))
+
+
+def test_a_marked_output_is_spot_checked_only_to_learn_which_criterion_failed():
+    def sample(mark, *verdicts):
+        case = graded(*verdicts)
+        return spot_checks([replace(case, trials=(replace(case.trials[0], human_result=mark),))], 0)
+
+    assert len(sample(Result.FAIL, YES, YES)) == 2
+    assert not sample(Result.FAIL, YES) | sample(Result.PASS, YES, YES)
 
 
 def test_spot_checks_are_a_few_whole_outputs_and_stop_while_ignored():

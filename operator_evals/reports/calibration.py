@@ -171,8 +171,8 @@ def _too_few(agreement: Agreement) -> str:
         (agreement.people_no, "NO", "bad"), (agreement.people_yes, "YES", "good")
     )
     if fewest < FEWEST_OF_EACH_ANSWER:
-        said = f"said {answer} only {count(fewest, 'time')}" if fewest else f"never said {answer}"
-        return f"{start}: people {said}, which proves little. Label some {kind} outputs too."
+        said = f"only {fewest} of them" if fewest else "none of them"
+        return f"{start}: {said} said {answer}, which proves little. It needs some {kind} outputs."
     return f"{start}: the judge may or may not be good enough."
 
 

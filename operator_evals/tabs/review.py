@@ -29,7 +29,7 @@ REVIEW = Layout(
         "answer": Column("Answer", 10, Look.RESULT, choices=("YES", "NO")),
         "output": Column("Output", 70, Look.WRAPPED),
         "against": Column("Checked against", 30, Look.WRAPPED),
-        "input": Column("Input", 34, Look.WRAPPED),
+        "input": Column("Input", 48, Look.WRAPPED),
         "note": Column("Note", 26, Look.WRAPPED),
         "reviewer": Column("Reviewer", 14),
         "reason": Column("Why it is here", 26, Look.WRAPPED),

@@ -1,0 +1,74 @@
+import pytest
+from support.reviewer import Reviewer
+
+HEADER = ["ID", "Input", "Output", "Human result"]
+
+
+@pytest.fixture
+def log(operator, book):
+    def start(*marks, checklist=()):
+        rows = [[f"o{n}", "Hi", f"Reply {n}", mark] for n, mark in enumerate(marks)]
+        book.fill(
+            {"Cases": [HEADER, *rows], "Checklist": [["Criterion"], *([c] for c in checklist)]}
+        )
+        operator.settings(book.settings, sheet=book.sheet)
+        return Reviewer(book)
+
+    return start
+
+
+def mark(reviewer, case, text):
+    reviewer.type("Cases", {"Human result": text}, ID=case)
+
+
+def test_a_backlog_pauses_only_at_its_end_and_then_each_new_output_counts(operator, log):
+    reviewer = log("FAIL", "FAIL", "PASS", "FAIL")
+    ran = operator("run", "--json", code=1)
+    assert (list(ran.results.values()), ran.run["streak"]) == (["FAIL", "FAIL", "PASS", "FAIL"], 1)
+    operator.wipe()
+    assert operator("run", "--json").json["runs"] == []
+
+    reviewer.add("Cases", ["o4", "Hi", "Reply 4", "FAIL"])
+    reviewer.add("Cases", ["o5", "Hi", "Reply 5", "PASS"])
+    assert operator("run", "--json", code=3).results == {"o4": "FAIL", "o5": "PASS"}
+    shown = reviewer.rows("Cases")
+    assert [row["Eval result"] for row in shown] == [row["Human result"] for row in shown]
+
+
+def test_a_mark_typed_or_changed_later_settles_its_output_once(operator, log):
+    reviewer = log("PASS", "")
+    operator("run", code=2)
+    reviewer.add("Cases", ["o2", "Hi", "Reply 2", ""])
+    assert operator("run", "--json", code=2).results == {"o1": "ERROR", "o2": "ERROR"}
+
+    mark(reviewer, "o1", "fail")
+    assert operator("sync", "--json", code=1).run["streak"] == 1
+    mark(reviewer, "o1", "pass")
+    mark(reviewer, "o2", "fail")
+    operator.wipe()
+    assert operator("sync", "--json", code=1).run["streak"] == 1
+    assert [row["Eval result"] for row in reviewer.rows("Cases")] == ["PASS", "PASS", "FAIL"]
+    mark(reviewer, "o1", "fail")
+    assert operator("sync", "--json", code=3).run["streak"] == 2
+
+
+@pytest.mark.parametrize("book", ["excel"], indirect=True)
+def test_ticks_and_marks_settle_a_log_that_was_regraded(operator, log):
+    reviewer = log("", "", checklist=["Is polite"])
+    operator("run", code=4)
+    operator("regrade", code=4)
+    mark(reviewer, "o0", "FAIL")
+    assert operator("sync", "--json", code=1).run["streak"] == 1
+    assert [row["Status"] for row in reviewer.rows()] == ["optional", "OPEN"]
+    reviewer.answer("NO", Case="o1")
+    assert operator("sync", "--json", code=3).run["streak"] == 2
+
+
+@pytest.mark.parametrize("book", ["excel"], indirect=True)
+def test_an_output_that_is_changed_and_changed_back_is_graded_each_time(operator, log):
+    reviewer = log("", "", checklist=['Includes "Reply"'])
+    operator("run", code=0)
+    for output, result in (("Oops", "FAIL"), ("Reply 0", "PASS")):
+        reviewer.type("Cases", {"Output": output}, ID="o0")
+        assert operator("run", "--json").results == {"o0": result}
+        assert reviewer.rows("Cases")[0]["Eval result"] == result
