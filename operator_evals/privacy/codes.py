@@ -61,7 +61,7 @@ _DOCUMENT = re.compile(
     r"((?=[a-z-]{0,6}[0-9](?:[a-z-]{0,3}[0-9]){3})[a-z0-9][a-z0-9-]{4,18}[a-z0-9])\b"
 )
 _COLONS = re.compile(r":[0-9a-f]{0,4}:[0-9a-f:]*")
-_FIRST_GROUP = re.compile(r"(?<![\w])[0-9a-f]{0,4}$")
+_FIRST_GROUP = re.compile(r"(?<![\w])[0-9a-f]{0,4}\Z")
 _NOT_ALPHANUMERIC = re.compile(r"[^a-z0-9]")
 
 

@@ -36,6 +36,11 @@ _STREET_WORDS = (
 )
 _WORD = r"\p{Lu}[\p{L}'’.-]{0,30}"
 _HOUSE = r"\d{1,6}[A-Za-z]?"
+_BEFORE_AN_ADDRESS = (
+    r"(?i:address(?: is| to)?:?|(?:live[sd]?|living|located|is) (?:at|on)"
+    r"|(?:ship|sen[dt]|deliver|mov)\w{0,3}(?: it)? to)\s{1,3}"
+)
+_TOWN_AND_POSTCODE = r"(?:[,\s]{1,4}(?:Apt\.|\p{Lu}[\p{L}'’-]{1,30}|\d{2,6})(?![\w-])){0,10}"
 # Presidio knows towns and countries, but not streets or postcodes.
 _STREETS = "|".join(
     (
@@ -44,6 +49,9 @@ _STREETS = "|".join(
         rf"(?:\p{{Ll}}{{1,5}} ){{0,2}}{_WORD}(?: {_WORD}){{0,3}}(?:,? {_HOUSE}\b)?",
         r"\b\p{L}{2,30}(?:stra(?:ss|ß)e|str\.|weg|platz|gasse|straat|laan|gatan|vägen|vej|veien"
         rf"|katu|tie) {_HOUSE}\b",
+        rf"\b\d{{2,6}} (?:{_WORD} )(?:[\p{{L}}.'-]{{1,30}} ){{0,3}}{_HOUSE}\b",
+        rf"(?<={_BEFORE_AN_ADDRESS})(?:{_HOUSE},? {_WORD}|(?:{_WORD} ){{1,4}}{_HOUSE}\b)",
+        rf"\b(?:{_WORD} ){{1,3}}{_HOUSE}(?=,?\s{{1,3}}(?:Apt|Suite|\d{{4,5}} \p{{Lu}}))",
         r"\b(?i:apt\.?|apartment|suite|flat|p\.? ?o\.? box) #?\d{1,6}[A-Za-z]?\b",
         r"\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b|\b[A-Z]{2},? \d{5}(?:-\d{4})?\b",
     )
@@ -141,9 +149,8 @@ def _analyzer() -> Any:
     # Presidio downloads a model that is missing, and its default recognizers fetch a suffix list.
     model = next(name for name in _SPACY_MODELS if find_spec(name))
     engine = engines.SpacyNlpEngine(models=[{"lang_code": "en", "model_name": model}])
-    streets = presidio.PatternRecognizer(
-        "STREET", patterns=[presidio.Pattern("street", _STREETS, 0.6)], global_regex_flags=re.M
-    )
+    address = presidio.Pattern("street", f"(?:{_STREETS}){_TOWN_AND_POSTCODE}", 0.6)
+    streets = presidio.PatternRecognizer("STREET", patterns=[address], global_regex_flags=re.M)
     registry = presidio.RecognizerRegistry([recognizers.SpacyRecognizer(), streets])
     return presidio.AnalyzerEngine(registry, engine)
 

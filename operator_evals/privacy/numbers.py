@@ -58,8 +58,8 @@ _PIECE = re.compile(r"[0-9](?:(?:[ ./-]|[ .-]?\(|\)[ .-]?)?[0-9])*")
 _EXTENSION = re.compile(r" ?(?:x|ext\.? ?)[0-9]{1,6}\b")
 _AMOUNT = re.compile(r"[0-9]+\.[0-9]+|[0-9]{1,3}(?:[ .][0-9]{3})*[ .]000|[0-9 ]{4,}\.[0-9]{2}")
 _UNIT_AFTER = re.compile(r"[,:][0-9]| ?(?:[%€$£]|(?:eur|usd|gbp|chf|euros?|dollars?|km)\b)")
-_UNIT_BEFORE = re.compile(r"(?:[€$£¥#]|\b(?:eur|usd|gbp|chf)|[0-9][,:](?! )) ?$")
-_IN_A_CODE = re.compile(r"(?:[^\W_]|\w_|\w-)$")
+_UNIT_BEFORE = re.compile(r"(?:[€$£¥#]|\b(?:eur|usd|gbp|chf)|[0-9][,:](?! )) ?\Z")
+_IN_A_CODE = re.compile(r"(?:[^\W_]|\w_|\w-)\Z")
 _CODE_GOES_ON = re.compile(r"[a-z_]|-[a-f]{0,11}[0-9]")
 _LOCAL_PHONE = re.compile(
     r"0[0-9]{1,4}(?:[ ./()-]+[0-9]{2,8}){1,5}|0[67][0-9]{8,9}|[0-9]{2,4}\)[ .-]?[0-9 .-]+"
@@ -118,11 +118,13 @@ def _kind(text: str, shape: re.Match[str], cue: str) -> str | None:
         return ""
     if kind == "card":
         digits = _digits(shape[0])
-        is_card = _passes_luhn(digits) and cue != "kept" and _ISSUED.fullmatch(digits)
+        is_card = (
+            _passes_luhn(digits) and (shape["gap"] or cue != "kept") and _ISSUED.fullmatch(digits)
+        )
         is_called_one = cue == "card" and (shape["gap"] or _passes_luhn(digits))
         return "card" if is_card or is_called_one else None
     if kind == "ip":
-        is_a_version = re.search(r"[a-z]/$", text[max(shape.start() - 2, 0) : shape.start()])
+        is_a_version = re.search(r"[a-z]/\Z", text[max(shape.start() - 2, 0) : shape.start()])
         return "" if cue == "version" or is_a_version else "ip"
     return kind
 
@@ -140,7 +142,8 @@ def _international(text: str, start: int, end: int) -> Detail | None:
     """The likeliest phone number at the start of a run that opens with a plus."""
     opening = next((mark for mark in ("(+", "+(", "+ ", "+") if text.endswith(mark, 0, start)), "")
     plus = start - len(opening)
-    if not opening or text[plus - 1 : plus].isalnum() or _AMOUNT.fullmatch(text, start, end):
+    is_a_sum = text[max(plus - len(opening), 0) : plus].strip()[-1:].isdecimal()
+    if not opening or is_a_sum or _AMOUNT.fullmatch(text, start, end):
         return None
     ends = [group.end() for group in re.finditer("[0-9]+", text[start : min(end, start + 28)])]
     for fits in (phonenumbers.is_valid_number, phonenumbers.is_possible_number):

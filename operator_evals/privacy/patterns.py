@@ -17,6 +17,8 @@ from operator_evals.privacy.secrets import SECRET_FIELD, find_secrets
 _SHORTEST = 6
 _SHORT = 120
 _MAX_DEPTH = 100
+_MAX_PASSES = 4
+_TOUCHES_A_NUMBER = re.compile(r"\]\W{0,4}[0-9]|[0-9]\W{0,4}\[")
 _OPENS_JSON = re.compile(r'\s*[{\["]')
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _SCHEME = re.compile(r"(?:bearer|basic|token) ", re.IGNORECASE)
@@ -108,6 +110,15 @@ class Masker:
         return text[:start] + self.placeholder("secret", text[start:])
 
     def _prose(self, text: str, label: str) -> str:
+        masked = self._replace(text, label)
+        # Numbers that touch can hide each other's shape until one of them is out of the way.
+        for _ in range(_MAX_PASSES):
+            if masked == text or not _TOUCHES_A_NUMBER.search(masked):
+                break
+            text, masked = masked, self._replace(masked, label)
+        return masked
+
+    def _replace(self, text: str, label: str) -> str:
         view = searchable(text)
         found = [*find_secrets(view, text), *find_codes(view, label), *find_numbers(view, label)]
         pieces: list[str] = []

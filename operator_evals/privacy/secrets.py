@@ -42,7 +42,7 @@ _WORDS = {
     "aiza": r"\b(?P<key>aiza[\w-]{35})",
 }
 _PATTERNS = {word: re.compile(pattern) for word, pattern in _WORDS.items()}
-_PREFIX = re.compile(r"(?:\b[sr]|github)$")
+_PREFIX = re.compile(r"(?:\b[sr]|github)\Z")
 _UNLIKE_A_WORD = re.compile(r"[0-9_@#$%^*+/=]|.[!?.].")
 
 

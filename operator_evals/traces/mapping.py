@@ -131,7 +131,7 @@ CONVENTIONS = {
     "OpenTelemetry GenAI": Convention(
         capture=(
             "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY for the sender, or "
-            "turn on its library's own option to record content."
+            "its library's own option, such as ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE."
         ),
         kinds={
             "gen_ai.operation.name": _kinds(

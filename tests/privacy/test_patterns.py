@@ -4,11 +4,11 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.public_data import public
 
 from operator_evals.domain.spans import Span, SpanEvent
 from operator_evals.privacy.details import PLACEHOLDER
 from operator_evals.privacy.patterns import Masker
-from support.public_data import public
 
 MASKER = Masker(b"key")
 CARD = "4111111111111111"
@@ -23,7 +23,7 @@ MASKED = [
     ("Write to o'neil+shop@mail.example.co.uk.", "Write to <email>."),
     ("/users?mail=a.b%40example.com&x=1", "/users?mail=<email>&x=1"),
     ('{"cut": "Hi\\nbuyer@example.com and', '{"cut": "Hi\\n<email> and'),
-    ("+39 333 123 4567 10 times", "<phone> 10 times"),
+    ("+44 20 7946 0958 10 times", "<phone> 10 times"),
     ("(415) 555-0132 or 415.555.0133", "<phone> or <phone>"),
     ("415-555-0132 415-555-0133", "<phone> <phone>"),
     ("About order 12345: +14155550132", "About order 12345: <phone>"),
@@ -34,6 +34,7 @@ MASKED = [
     ("4111 1111 1111 1111 12/27 cvv 123", "<card> 12/27 cvv <secret>"),
     ("Refund my order to 4111 1111 1111 1111", "Refund my order to <card>"),
     (f"Please refund the order to {CARD}", "Please refund the order to <card>"),
+    ("Here it is\n4111 1111 1111 1111", "Here it is\n<card>"),
     ("3782-822463-10005", "<card>"),
     ("My card is 4111 1111 1111 1112", "My card is <card>"),
     ("DE89 3704 0044 0532 0130 00 please", "<iban> please"),
@@ -56,6 +57,7 @@ KEPT = [
     "Order 100200300400, ORD-2024-001234, invoice 2024-001-234, tracking 9400 1000 0000",
     "$1,234,567.89, 1 200 000 EUR, 12.345.678 €, 0.00281490, 3.14159265, +1234567.50",
     "2027-01-02 16:30:05, 02/01/2027, 01.02.2027, 2027-01-02T16:30:05.123456+01:00, 2019-2024",
+    "245 + 368 + 443 - 533",
     "Call me on 2027-01-02. Open 09.00-17.30.",
     "1767371405, 1767371405123, 1767371405123456789",
     "550e8400-e29b-41d4-a716-446655440000 12345678-1234-1234-1234-123456789012",
@@ -116,7 +118,7 @@ def test_every_part_of_a_span_is_masked_and_its_json_stays_valid():
 
 
 PIECES = st.sampled_from([text for text, _ in MASKED] + KEPT) | st.text("0123 -+.(@a:", max_size=14)
-TEXTS = st.lists(PIECES, max_size=4).map(" ".join)
+TEXTS = st.builds(str.join, st.sampled_from([" ", ", ", "\n"]), st.lists(PIECES, max_size=4))
 
 
 @settings(derandomize=True, max_examples=400, deadline=None)

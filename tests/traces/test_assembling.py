@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.public_data import public
 
 from operator_evals.criteria.action_checks import Calls, CallsBefore, CallsOnly, Permission
 from operator_evals.criteria.conditions import Condition
@@ -15,7 +16,6 @@ from operator_evals.domain.verdicts import Answer
 from operator_evals.privacy.patterns import Masker
 from operator_evals.traces.assembling import assemble
 from operator_evals.traces.files import read_spans
-from support.public_data import public
 
 ASK, REPLY, ORDER = "Refund O-42", "Done.", {"order_id": "O-42"}
 OPERATION = "gen_ai.operation.name"
