@@ -114,6 +114,8 @@ def in_a_sentence(agent: str, now: Standing, zone: tzinfo | None) -> str:
 
 def tally(run: Event) -> str:
     """Such as `4 of 6 cases passed, 1 failed and 1 is not settled`."""
+    if run.scope is Scope.NONE:
+        return "no case could be run"
     parts = [f"{run.passed:,} of {count(run.cases, 'case')} passed"]
     if run.failed:
         parts.append(f"{run.failed:,} failed")

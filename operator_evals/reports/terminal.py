@@ -95,7 +95,10 @@ def show_run(run: Run, *, dated: bool = False) -> None:
     cases = sorted(run.cases, key=lambda case: concern(case.result))
     say()
     rows = [(case.result, excerpt(case.id, 32), case.why) for case in cases[:_MOST_ROWS]]
-    table(("Result", "Case", "Why"), rows)
+    if rows:
+        table(("Result", "Case", "Why"), rows)
+    else:
+        say(run.event.note)
     if more := len(cases[_MOST_ROWS:]):
         say(f"… and {count(more, 'more case')}, in the sheet.")
     event = run.event

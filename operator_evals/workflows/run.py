@@ -16,7 +16,7 @@ from operator_evals.workflows.pausing import enforce, settle
 from operator_evals.workflows.preparing import Prepared, prepare, select, vanished
 from operator_evals.workflows.project import Target
 from operator_evals.workflows.running import Running
-from operator_evals.workflows.trials import Job
+from operator_evals.workflows.trials import Job, restore
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,12 @@ class RunOptions:
 
 
 def run(target: Target, outcome: Outcome, options: RunOptions, progress: Progress) -> None:
-    prepared = get_ready(target, outcome)
+    try:
+        prepared = get_ready(target, outcome)
+    except OperatorError:
+        # A broken sheet must not keep a paused agent running.
+        enforce(target, outcome)
+        raise
     interrupted = interrupted_run(target)
     if options.carry_on and not interrupted:
         _report_last_run(target, outcome)
@@ -41,7 +46,7 @@ def run(target: Target, outcome: Outcome, options: RunOptions, progress: Progres
             outcome.notes.append("An earlier run was interrupted. This one starts afresh.")
     jobs = jobs_for(target, prepared, record)
     if options.carry_on:
-        _restore(target, record, jobs)
+        restore(jobs, target.journal.results(record.id))
     if jobs:
         running = Running(target, prepared, record, jobs, concurrency=options.concurrency)
         done = running.carry_out(progress)
@@ -165,15 +170,3 @@ def _log_jobs(target: Target, cases: list[Case], record: RunRecord) -> list[Job]
         if case.logged and (record.scope is Scope.SOME or (case.id, case.version) not in graded)
     ]
     return [Job.logged(position, *pair) for position, pair in enumerate(fresh)]
-
-
-def _restore(target: Target, record: RunRecord, jobs: list[Job]) -> None:
-    """Put back what was done before the interruption, where the case is still the same."""
-    saved = {case.id: case for case in target.journal.results(record.id)}
-    for job in jobs:
-        before = saved.get(job.case.id)
-        if before and before.version == job.case.version and len(before.trials) == len(job.trials):
-            job.trials = [
-                trial if trial.graded or trial.evidence.turns else replace(trial, error="")
-                for trial in before.trials
-            ]
