@@ -21,7 +21,8 @@ _VAGUE = (
 )
 _ASSERTS = (
     "(?:is|has|does|includes|contains|mentions|states|gives|offers|explains|provides|asks|uses"
-    "|avoids|ends|starts|tells|says|confirms|invites|apologi[sz]es|suggests|recommends|never)"
+    "|avoids|ends|starts|tells|says|confirms|invites|apologi[sz]es|suggests|recommends"
+    "|names|never)"
 )
 # After one of these words, a second verb may belong to the clause and not to the criterion.
 _CLAUSE = r"\b(?:that|which|who|what|how|why|if|when|whether|unless|because|where)\b"

@@ -117,7 +117,7 @@ def _likely_cost(
 
 def _weak(target: Target, cases: Sequence[Case]) -> Iterator[str]:
     judged = dict.fromkeys(c.text for case in cases for c in case.criteria if not c.check)
-    yield from filter(None, map(weakness, judged))
+    yield from (f'"{excerpt(text)}": {fault}' for text in judged if (fault := weakness(text)))
     for text, answers in _never_no(target, set(judged)).items():
         if answers >= _ANSWERS_TO_DOUBT_A_CRITERION:
             yield (
