@@ -158,7 +158,14 @@ class AgentReport:
     def exit(self) -> Exit:
         if self.overview.paused:
             return Exit.PAUSED
-        return Exit.of(Result.__members__.get(self.state, Result.INCOMPLETE))
+        if any(line.concern is Concern.FAILING for line in self.overview.lines):
+            return Exit.FAILED
+        if self.errors:
+            return Exit.NOT_EVALUATED
+        if result := self.overview.result:
+            return Exit.of(result)
+        # An agent with findings but no run is watched in production alone.
+        return Exit.PASSED if self.overview.lines else Exit.WAITING
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,6 +57,7 @@ def _attention(agent: AgentReport) -> Iterator[str]:
     if overview.paused or agent.errors:
         yield overview.sentence or "It is paused."
     yield from (f"{line.label}: {line.text}" for line in overview.concerns)
+    yield from (f"{x.label}: {x.text}" for x in overview.lines if x.label == "Production")
     if any(not failure.case.telling_trial.evidence.turns for failure in agent.failures):
         yield ELSEWHERE
 

@@ -16,6 +16,7 @@ from operator_evals.store.measures import current_results, outcomes_of
 from operator_evals.tabs.summary import RECENT_RUNS
 from operator_evals.workflows import due
 from operator_evals.workflows.drift import drift_of
+from operator_evals.workflows.production.findings import findings
 from operator_evals.workflows.project import Book
 
 _MOST_CASES = 200
@@ -44,8 +45,12 @@ def overview_of(book: Book, journal: Journal) -> Overview:
     sentence = in_a_sentence(journal.name, now, zone)
     settings = book.project.settings.agents.get(journal.name)
     next_run = due.next_run(settings, events) if settings else None
+    production = [
+        Line(label, text, Concern.DRIFTING if label.endswith("drift") else None)
+        for label, text in findings(book, journal.name)
+    ]
     if not (last := now.last_run):
-        return Overview(journal.name, sentence, now.paused, zone=zone)
+        return Overview(journal.name, sentence, now.paused, zone=zone, lines=production)
     runs = [event for event in events if event.kind is Kind.RUN and event.scope is not Scope.GATE]
     everything = sorted(current_results(journal), key=lambda row: concern(row[2]))
     # An old output stays in a log for good, and does not keep its agent failing.
@@ -58,6 +63,7 @@ def overview_of(book: Book, journal: Journal) -> Overview:
         *_unsettled(current, last),
         *_drift(drift),
         *_to_review(to_review, result),
+        *production,
         _last_run(last, zone, with_tally=now.paused),
         *_next_run(next_run, zone),
         _cost(paid, last),

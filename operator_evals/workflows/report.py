@@ -33,6 +33,8 @@ from operator_evals.workflows.intake import tabs_wanted, take_in, take_in_human_
 from operator_evals.workflows.overview import named, overview_of, short_time
 from operator_evals.workflows.pausing import settle
 from operator_evals.workflows.preparing import prepare
+from operator_evals.workflows.production.findings import traces_of
+from operator_evals.workflows.production.streak import steps_that_count, stretches
 from operator_evals.workflows.project import Project, Target
 from operator_evals.workflows.troubles import TROUBLES, each_agent, in_words
 
@@ -124,7 +126,7 @@ def _agent_report(target: Target, cases: Sequence[Case], now: datetime) -> Agent
     reviewed = reviews(
         cases if days and overview.last_run else (), now.astimezone(overview.zone).date(), days
     )
-    lines = [*overview.lines, *_unreviewed(reviewed, days)]
+    lines = [*overview.lines, *_production_streak(target), *_unreviewed(reviewed, days)]
     if overdue := is_overdue(target.settings, target.journal.events(), now):
         slot = next(line for line in lines if line.label == "Next run")
         text = f"It was due on {slot.text} Check that the scheduler is still running."
@@ -137,6 +139,14 @@ def _agent_report(target: Target, cases: Sequence[Case], now: datetime) -> Agent
         trend=_trend(target.journal, overview),
         failures=list(_failures(target.journal, overview)),
     )
+
+
+def _production_streak(target: Target) -> Iterator[Line]:
+    with traces_of(target.book, target.name) as traces:
+        streak = len(stretches(steps_that_count(target, traces))[-1]) if traces else 0
+    if 0 < target.settings.production.alert_after <= streak:
+        text = f"The last {count(streak, 'graded trace')} failed. See Eval production."
+        yield Line("Failing in production", text, Concern.FAILING)
 
 
 def _unreviewed(found: Reviews, days: int) -> Iterator[Line]:

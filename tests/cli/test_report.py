@@ -203,3 +203,14 @@ def test_a_damaged_monday_tab_holds_up_no_results(operator):
     assert 'the header "Week" is missing' in report_of(operator).agents[0].warnings[0]
     assert operator.records("Eval Monday") == [{"My notes": "keep"}]
     assert len(operator.records("Eval runs")) == 1
+
+
+def test_failures_in_production_need_attention_though_the_cases_pass(operator):
+    operator.workbook(Cases=CASES, Checklist=[["Criterion"], ["Under 3 words"]])
+    agents(operator, bot="cases.xlsx")
+    ran(operator, [result("a")])
+    lines = (json.dumps({"input": f"Hi {n}", "output": "one two three four"}) for n in range(2))
+    operator("import", "bot", operator.write("traces.jsonl", "\n".join(lines)))
+    shown = operator("report", code=1).out
+    assert "Failing in production: The last 2 graded traces failed." in shown
+    assert "2 traces. Pass rate 0%" in shown
