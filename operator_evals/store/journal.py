@@ -42,25 +42,25 @@ class Journal:
         self.book = book
         self.name = name
 
-    def _rows(self, query: str, *values: object) -> sqlite3.Cursor:
+    def rows(self, query: str, *values: object) -> sqlite3.Cursor:
         """Runs a statement whose first parameter is this agent."""
         return self._db.execute(query, (self._key, *values))
 
     def events(self) -> list[Event]:
-        rows = self._rows("SELECT body FROM events WHERE agent = ? ORDER BY id")
+        rows = self.rows("SELECT body FROM events WHERE agent = ? ORDER BY id")
         return [_EVENT.decode(body) for (body,) in rows]
 
     def event(self, event_id: str) -> Event | None:
-        row = self._rows("SELECT body FROM events WHERE agent = ? AND id = ?", event_id).fetchone()
+        row = self.rows("SELECT body FROM events WHERE agent = ? AND id = ?", event_id).fetchone()
         return _EVENT.decode(row[0]) if row else None
 
     def unwritten(self) -> list[Event]:
         """The events whose newest copy the sheet has yet to get."""
-        rows = self._rows("SELECT body FROM events WHERE agent = ? AND NOT written ORDER BY id")
+        rows = self.rows("SELECT body FROM events WHERE agent = ? AND NOT written ORDER BY id")
         return [_EVENT.decode(body) for (body,) in rows]
 
     def save_event(self, event: Event, *, written: bool = False) -> None:
-        self._rows(
+        self.rows(
             """INSERT INTO events VALUES (?1, ?2, ?3, ?3, ?4) ON CONFLICT DO UPDATE
                SET written = ?3, ever_written = max(ever_written, ?3), body = ?4""",
             event.id,
@@ -73,18 +73,18 @@ class Journal:
         return bool(self._set(query, event_id))
 
     def runs(self) -> list[RunRecord]:
-        rows = self._rows("SELECT body FROM runs WHERE agent = ? ORDER BY id")
+        rows = self.rows("SELECT body FROM runs WHERE agent = ? ORDER BY id")
         return [decode(body, type=RunRecord) for (body,) in rows]
 
     def save_run(self, run: RunRecord) -> None:
-        self._rows("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", run.id, encode(run))
+        self.rows("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", run.id, encode(run))
 
     def save_results(self, run: str, results: Iterable[tuple[int, CaseResult]]) -> None:
         """Each result comes with its place in the run."""
         with transaction(self._db):
             for position, case in results:
                 row = (run, case.id, position, case.version, case.result, encode(case))
-                self._rows("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+                self.rows("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
                 self._db.executemany(
                     "INSERT OR REPLACE INTO asked VALUES (?, ?, ?, ?, ?, ?, ?)",
                     ((self._key, run, case.id, *asked) for asked in _asked(case)),
@@ -93,22 +93,22 @@ class Journal:
     def replace_results(self, run: str, results: Iterable[CaseResult]) -> None:
         with transaction(self._db):
             for table in ("results", "asked"):
-                self._rows(f"DELETE FROM {table} WHERE agent = ? AND run = ?", run)
+                self.rows(f"DELETE FROM {table} WHERE agent = ? AND run = ?", run)
             self.save_results(run, enumerate(results))
 
     def results(self, run: str) -> list[CaseResult]:
         query = "SELECT position, body FROM results WHERE agent = ? AND run = ?"
-        return [_RESULT.decode(body) for _, body in sorted(self._rows(query, run))]
+        return [_RESULT.decode(body) for _, body in sorted(self.rows(query, run))]
 
     def outcomes(self, run: str) -> dict[str, Result]:
         """Each case's result alone, which is cheap to read."""
         query = "SELECT case_id, result FROM results WHERE agent = ? AND run = ? ORDER BY position"
-        return {case_id: Result(result) for case_id, result in self._rows(query, run)}
+        return {case_id: Result(result) for case_id, result in self.rows(query, run)}
 
     def logged_outputs(self) -> dict[str, tuple[str, str, Result]]:
         """For each row of a log: the last run that counted, and the row's version and result."""
         runs = [run.id for run in self.events() if run.scope is Scope.LOG and not run.stopped]
-        rows = self._rows(
+        rows = self.rows(
             """SELECT case_id, max(run), version, result FROM results WHERE agent = ?
                AND run IN (SELECT value FROM json_each(?)) GROUP BY case_id""",
             encode(runs).decode(),
@@ -126,18 +126,18 @@ class Journal:
     def mark_latest(self, run: str, scope: Scope) -> None:
         """Make this run's results the current ones, unless a later run has the same cases."""
         gate = scope is Scope.GATE
-        self._rows(
+        self.rows(
             """INSERT INTO latest SELECT agent, ?3, case_id, run FROM results
                WHERE agent = ?1 AND run = ?2 ON CONFLICT DO UPDATE SET run = max(run, ?2)""",
             run,
             gate,
         )
         if scope in (Scope.ALL, Scope.GATE):
-            self._rows("DELETE FROM latest WHERE agent = ? AND gate = ? AND run < ?", gate, run)
+            self.rows("DELETE FROM latest WHERE agent = ? AND gate = ? AND run < ?", gate, run)
 
     def latest(self) -> Iterator[tuple[str, CaseResult]]:
         """Each case's current result, with the id of its run."""
-        rows = self._rows(
+        rows = self.rows(
             """SELECT run, body FROM latest CROSS JOIN results USING (agent, run, case_id)
                WHERE agent = ? AND NOT gate"""
         )
@@ -156,12 +156,12 @@ class Journal:
 
     def runs_behind(self, ticks: Mapping[str, Tick]) -> set[str]:
         """The runs in which a review row's answer is not what these ticks say."""
-        rows = self._rows("SELECT run, ref, ticked FROM asked WHERE agent = ?")
+        rows = self.rows("SELECT run, ref, ticked FROM asked WHERE agent = ?")
         return {run for run, ref, ticked in rows if ref in ticks and ticks[ref].answer != ticked}
 
     def tallies_of_reviewed_runs(self) -> dict[str, tuple[int, int]]:
         """How many cases passed and failed here, in each run that has review rows."""
-        rows = self._rows(
+        rows = self.rows(
             """SELECT run, sum(result = 'PASS'), sum(result = 'FAIL') FROM results
                WHERE agent = ?1 AND run IN (SELECT run FROM asked WHERE agent = ?1) GROUP BY run"""
         )
@@ -169,7 +169,7 @@ class Journal:
 
     def open_refs(self) -> dict[str, bool]:
         """The unanswered review rows of current results, and whether a result hangs on each."""
-        rows = self._rows(
+        rows = self.rows(
             """SELECT ref, max(state = 'waiting') FROM latest CROSS JOIN asked
                USING (agent, run, case_id) WHERE agent = ? AND state != 'closed' GROUP BY ref"""
         )
@@ -178,7 +178,7 @@ class Journal:
     def overruled(self) -> dict[str, str]:
         """What the judge had answered, for each ref that a person has since ticked."""
         query = "SELECT ref, overruled FROM asked WHERE agent = ? AND overruled IS NOT NULL"
-        return dict(self._rows(query))
+        return dict(self.rows(query))
 
     def unanswered_spot_checks(self) -> int:
         """Recent ones only, so that those that were ignored do not end spot checks for good."""
@@ -188,14 +188,14 @@ class Journal:
 
     def record(self, key: str, shape: type[T]) -> T | None:
         """A single record that is kept for this agent, such as its last gate decision."""
-        row = self._rows("SELECT body FROM records WHERE agent = ? AND key = ?", key).fetchone()
+        row = self.rows("SELECT body FROM records WHERE agent = ? AND key = ?", key).fetchone()
         return decode(row[0], type=shape) if row else None
 
     def save_record(self, key: str, record: object) -> None:
-        self._rows("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", key, encode(record))
+        self.rows("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", key, encode(record))
 
     def _set(self, query: str, *values: object) -> set[Any]:
-        return {value for (value,) in self._rows(query, *values)}
+        return {value for (value,) in self.rows(query, *values)}
 
 
 def _asked(case: CaseResult) -> Iterator[tuple[str, str, str | None, str | None]]:

@@ -37,7 +37,7 @@ _SOME_CASES = """FROM results WHERE agent = ? AND run = ?
 def sample_of(journal: Journal, run: str, most: int) -> list[str]:
     """The ids of the run's cases or, if there are more than `most`, of some from all over it."""
     query = "SELECT case_id FROM results WHERE agent = ? AND run = ? ORDER BY case_id"
-    ids = [case for (case,) in journal._rows(query, run)]
+    ids = [case for (case,) in journal.rows(query, run)]
     kept = min(len(ids), most)
     return [ids[step * len(ids) // kept] for step in range(kept)]
 
@@ -66,7 +66,7 @@ def result_of(journal: Journal, run: str, case: str) -> CaseResult:
 
 def current_results(journal: Journal) -> list[tuple[str, str, Result]]:
     """Each case's id, the run that last had it, and its result there, in the sheet's order."""
-    rows = journal._rows(
+    rows = journal.rows(
         """SELECT case_id, run, result FROM latest CROSS JOIN results USING (agent, run, case_id)
            WHERE agent = ? AND NOT gate ORDER BY position"""
     )
@@ -74,13 +74,13 @@ def current_results(journal: Journal) -> list[tuple[str, str, Result]]:
 
 
 def outcomes_of(journal: Journal, run: str, cases: Sequence[str]) -> dict[str, Result]:
-    rows = journal._rows(f"SELECT case_id, result {_SOME_CASES}", run, encode(cases).decode())
+    rows = journal.rows(f"SELECT case_id, result {_SOME_CASES}", run, encode(cases).decode())
     return {case: Result(result) for case, result in rows}
 
 
 def passed_in(journal: Journal, runs: Sequence[str], case: CaseResult) -> list[str]:
     """Those of the runs in which this same case passed, the latest first."""
-    rows = journal._rows(
+    rows = journal.rows(
         """SELECT run FROM results WHERE agent = ? AND run IN (SELECT value FROM json_each(?))
            AND case_id = ? AND version = ? AND result = 'PASS' ORDER BY run DESC""",
         encode(runs).decode(),
@@ -91,5 +91,5 @@ def passed_in(journal: Journal, runs: Sequence[str], case: CaseResult) -> list[s
 
 
 def _bodies(journal: Journal, run: str, cases: Sequence[str]) -> Iterator[bytes]:
-    rows = journal._rows(f"SELECT body {_SOME_CASES}", run, encode(cases).decode())
+    rows = journal.rows(f"SELECT body {_SOME_CASES}", run, encode(cases).decode())
     return (body for (body,) in rows)

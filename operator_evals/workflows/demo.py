@@ -21,6 +21,8 @@ from operator_evals.workflows.run import RunOptions, run
 from operator_evals.workflows.troubles import attempt
 
 _MARK = "# Made by operator-evals demo.\n"
+# Each call at once costs a process, which takes longer to start than all the calls take.
+_CONCURRENCY = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +55,8 @@ def demo(folder: Path, progress: Progress) -> Iterator[Scene]:
 
     def run_of(agent: str) -> Outcome:
         with Project(settings) as project:
-            return attempt(
-                project.target(agent), partial(run, options=RunOptions(), progress=progress)
-            )
+            options = RunOptions(concurrency=_CONCURRENCY)
+            return attempt(project.target(agent), partial(run, options=options, progress=progress))
 
     yield Scene(
         "A blog writer. Code checks four lines of its checklist. The other two need a judge, "
@@ -63,8 +64,12 @@ def demo(folder: Path, progress: Progress) -> Iterator[Scene]:
         run_of("blog-writer"),
     )
     yield Scene(
-        "A refund desk works in a sandbox. Its next version says that it passed an $80 refund to "
-        "a person, but pays it. With no judge here, the checklist's judged lines are left out.",
+        "A refund desk works in a sandbox of pretend tools. With no judge here, the checklist's "
+        "judged lines are left out.",
+        run_of("refund-desk"),
+    )
+    yield Scene(
+        "Its next version says that it passed an $80 refund to a person, but pays it.",
         *_gate(settings, progress),
     )
     yield Scene(
@@ -89,8 +94,7 @@ def _gate(settings: Path, progress: Progress) -> tuple[Outcome, Decision]:
     with Project(settings) as project:
         target = project.target(agent)
         outcome = Outcome(agent, target.book.workbook.location)
-        # Each call at once costs a process, which takes longer to start than all the calls take.
-        options = GateOptions(f"{agent}-next", concurrency=1)
+        options = GateOptions(f"{agent}-next", concurrency=_CONCURRENCY)
         return outcome, gate(target, outcome, options, progress)
 
 
