@@ -80,7 +80,8 @@ class Calls:
             if any(_is_call_of(call, tool) for tool in self.tools) and self._fits(call)
         ]
         if len(sure) + len(earlier) >= self.times.low:
-            return yes(f"{self._counted([*earlier, *sure])} in this conversation")
+            met = yes(f"{self._counted([*earlier, *sure])} in this conversation")
+            return met if self.times.high is None else _unless_unseen(evidence, met)
         hidden = [call for call in unclear if not call.arguments_known]
         if len(sure) + len(earlier) + len(hidden) >= self.times.low:
             return unsure(self._nearest_miss(hidden))

@@ -130,8 +130,8 @@ CONVENTIONS = {
     ),
     "OpenTelemetry GenAI": Convention(
         capture=(
-            "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY for the sender, or "
-            "its library's own option, such as ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE."
+            "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY for the sender or, "
+            "for Anthropic's SDK, ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE=content."
         ),
         kinds={
             "gen_ai.operation.name": _kinds(

@@ -2,8 +2,11 @@ import asyncio
 import json
 
 import pytest
+from support import messages_server as api
 
+from operator_evals.claude.client import Claude
 from operator_evals.domain.errors import ModelError, OperatorError
+from operator_evals.domain.settings import JudgeSettings
 from operator_evals.privacy.details import PLACEHOLDER
 from operator_evals.privacy.names import ClaudeNames, PresidioNames, presidio_is_installed
 from operator_evals.privacy.patterns import Masker
@@ -74,6 +77,21 @@ def test_a_long_text_is_searched_to_its_end():
 def test_a_respelled_name_is_a_fault_and_no_text_is_passed_on():
     with pytest.raises(ModelError):
         masked(Lister(invented=["Zoe"]), "I am Zoë")
+
+
+def test_the_real_client_asks_again_for_a_list_that_does_not_match(claude, monkeypatch):
+    for name, value in claude.env.items():
+        monkeypatch.setenv(name, value)
+    claude.queue(*(api.text(json.dumps({"names": [n], "addresses": []})) for n in ("Zoe", "Zoë")))
+
+    async def mask():
+        client = Claude(JudgeSettings())
+        try:
+            return await ClaudeNames(client.model(), MASKER).mask(["I am Zoë"])
+        finally:
+            await client.close()
+
+    assert kinds(asyncio.run(mask())[0]) == "I am <name>"
 
 
 @pytest.mark.skipif(presidio_is_installed(), reason="Presidio is installed")

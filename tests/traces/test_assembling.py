@@ -16,6 +16,7 @@ from operator_evals.domain.verdicts import Answer
 from operator_evals.privacy.patterns import Masker
 from operator_evals.traces.assembling import assemble
 from operator_evals.traces.files import read_spans
+from operator_evals.traces.mapping import CONVENTIONS
 
 ASK, REPLY, ORDER = "Refund O-42", "Done.", {"order_id": "O-42"}
 OPERATION = "gen_ai.operation.name"
@@ -309,3 +310,34 @@ def test_dropping_a_parent_makes_it_partial(data):
     spans = data.draw(st.sampled_from([each for each in LIBRARIES.values() if len(each) > 1]))
     parent = data.draw(st.sampled_from([each.parent_id for each in spans if each.parent_id]))
     assert assemble([each for each in spans if each.span_id != parent]).evidence.partial
+
+
+KEYS = sorted(
+    key + "0.message.content" * key.endswith(".")
+    for row in CONVENTIONS.values()
+    for column in (row.asked, row.said, row.requested, row.given, row.returned, row.arguments)
+    for key in column
+)
+FIELDS = st.sampled_from(
+    ["role", "type", "content", "parts", "messages", "tool_calls", "id", "name", "kwargs", "output"]
+)
+VALUES = st.recursive(
+    st.sampled_from([None, 1, "", "user", "assistant", "tool", "tool_call", "tool_result", '{"']),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(FIELDS, inner, max_size=3),
+    max_leaves=8,
+)
+ODD_SPANS = st.tuples(
+    st.integers(0, 3),
+    st.sampled_from(["chat", "execute_tool", "invoke_agent"]),
+    st.dictionaries(st.sampled_from(KEYS), VALUES, max_size=4),
+)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(ODD_SPANS, min_size=1, max_size=3))
+def test_odd_content_and_rings_of_parents_still_give_a_trace(drawn):
+    spans = [
+        span(number, parent, {OPERATION: operation, **attributes})
+        for number, (parent, operation, attributes) in enumerate(drawn, 1)
+    ]
+    assert assemble(spans) == assemble(spans[::-1])
