@@ -140,9 +140,13 @@ class Step:
 
     @cached_property
     def outcome(self) -> Outcome:
-        result = first({"a": self._value("result"), "b": self._value("returned")}, ("a", "b"))
-        if result is None and (written := self._tool_event(REPLY_EVENT, "message")) is not None:
-            result = message_of("tool", blocks_in(written)).text or written
+        result = self._value("result")
+        if result is None:
+            result = self._value("returned")
+        if result is None:
+            result = self._tool_event(REPLY_EVENT, "message")
+        if (blocks := blocks_in(result)) is not result:
+            result = message_of("tool", blocks).text or result
         failed = self.failed or self._fields.get("gen_ai.tool.status") == "error"
         reports = self.said if result is None else messages_in(_unwrapped_output(result))
         if wrapped := [outcome for message in reports for outcome in message.outcomes]:
