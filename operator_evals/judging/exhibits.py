@@ -49,7 +49,7 @@ def all_exhibits(evidence: Evidence, example: str) -> list[Exhibit]:
 
 def _conversation(evidence: Evidence) -> Iterator[Exhibit]:
     calls: dict[int, list[Exhibit]] = defaultdict(list)
-    for call in evidence.tool_calls or ():
+    for call in (*evidence.earlier_calls, *(evidence.tool_calls or ())):
         calls[call.turn] += _call(call)
     replies = 0
     for turn in evidence.turns:
@@ -65,7 +65,8 @@ def _conversation(evidence: Evidence) -> Iterator[Exhibit]:
 
 
 def _call(call: ToolCall) -> Iterator[Exhibit]:
-    yield Exhibit("tool-call", f"{call.name} {_json(call.arguments)}")
+    arguments = _json(call.arguments) if call.arguments_known else "(arguments not recorded)"
+    yield Exhibit("tool-call", f"{call.name} {arguments}")
     result = call.result if isinstance(call.result, str) else _json(call.result)
     shown = "(not recorded)" if call.result is None else result
     yield Exhibit("tool-result", shown, "failed" if call.failed else "")

@@ -118,8 +118,9 @@ def _drift(drift: Drift) -> Iterator[Line]:
 
 def _to_review(rows: int, result: Result) -> Iterator[Line]:
     if rows or result is Result.REVIEW:
-        text = f"{count(rows, 'row') if rows else 'Rows'} marked OPEN in Eval review."
-        yield Line("Waiting for review", f"{text} Answer YES or NO.", Concern.WAITING)
+        text = f"Results hang on {count(rows, 'answer') if rows else 'answers'} from a person."
+        fix = "Give YES or NO in the rows marked OPEN in Eval review."
+        yield Line("Waiting for review", f"{text} {fix}", Concern.WAITING)
 
 
 def _last_run(run: Event, zone: tzinfo | None, *, with_tally: bool) -> Line:
