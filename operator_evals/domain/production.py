@@ -101,7 +101,7 @@ class Graded:
     answers: Mapping[str, Finding] = field(default_factory=dict)
     seconds: float | None = None
     tokens: int | None = None
-    words: float | None = None
+    words: int | None = None
 
     @property
     def missed(self) -> list[str]:

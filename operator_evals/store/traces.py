@@ -31,7 +31,7 @@ MIGRATIONS = [
         expired INTEGER NOT NULL DEFAULT 0, for_judge INTEGER NOT NULL DEFAULT 0,
         started REAL, day TEXT, category TEXT, failed INTEGER, by_code INTEGER,
         alerted INTEGER NOT NULL DEFAULT 0, crashed INTEGER, seconds REAL, tokens REAL, words REAL,
-        promoted TEXT, shown BLOB, graded BLOB, UNIQUE (agent, id)
+        promoted TEXT, tried REAL NOT NULL DEFAULT 0, shown BLOB, graded BLOB, UNIQUE (agent, id)
     );
     CREATE INDEX traces_due ON traces (agent, due) WHERE due IS NOT NULL;
     CREATE INDEX traces_for_judge ON traces (agent, started) WHERE for_judge;
@@ -192,7 +192,7 @@ class Traces:
             self._rows(
                 """UPDATE traces SET due = iif(spans = ?3, NULL, due), for_judge = ?4, started = ?5,
                 day = ?6, category = ?7, failed = ?8, by_code = ?9, crashed = ?10, seconds = ?11,
-                tokens = ?12, words = ?13, graded = ?14, shown = NULL
+                tokens = ?12, words = ?13, graded = ?14, shown = NULL, tried = 0
                 WHERE agent = ?1 AND id = ?2""",
                 *(graded.id, graded.spans, for_judge, graded.started, day_of(graded.started)),
                 *(graded.category, graded.result is Result.FAIL, by_code or bool(graded.failure)),
@@ -265,8 +265,16 @@ class Traces:
 
     def save_shown(self, graded: Graded, shown: Shown) -> None:
         """Unless the trace has been graded again meanwhile."""
-        query = "UPDATE traces SET shown = ?4 WHERE agent = ?1 AND id = ?2 AND graded = ?3"
-        self._rows(query, graded.id, encode(graded), encode(shown))
+        with transaction(self._db):
+            if self.graded(graded.id) == graded:
+                query = "UPDATE traces SET shown = ?3 WHERE agent = ?1 AND id = ?2"
+                self._rows(query, graded.id, encode(shown))
+
+    def may_try_showing(self, trace: str, rest_seconds: float) -> bool:
+        """Notes an attempt at masking its names, unless there has just been one."""
+        query = """UPDATE traces SET tried = ?3
+            WHERE agent = ?1 AND id = ?2 AND shown IS NULL AND tried <= ?4 RETURNING n"""
+        return bool(self._rows(query, trace, now := time.time(), now - rest_seconds))
 
     def promoted(self, trace: str) -> str:
         """What came of promoting it, if that was done."""

@@ -105,7 +105,9 @@ def edits(
             if table.text(row, "status") == _OLD:
                 free.append(row)
             else:
-                update[row] = {"why": None, "request": None, "reply": None, "status": _OLD}
+                update[row] = dict.fromkeys(("result", "why", "request", "reply")) | {
+                    "status": _OLD
+                }
     append: list[Row] = []
     for trace, cells in wanted.items():
         if trace not in placed and free and trace not in totals:

@@ -15,6 +15,7 @@ from operator_evals.golden.sandbox_tabs import Stage
 from operator_evals.settings import ready_to_call
 from operator_evals.simulation.conversation import converse
 from operator_evals.simulation.personas import Persona
+from operator_evals.workflows.live_traces import LiveTraces
 from operator_evals.workflows.project import Target
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Caller:
         self._stage = stage
         self._customer = claude.model() if claude else None
         own_model = claude.model(self._settings.model) if claude else None
-        self._agent = connect(self._settings, self._folder, own_model)
+        self._agent = LiveTraces(target, connect(self._settings, self._folder, own_model))
         self._server: ToolServer | None = None
         self._open = AsyncExitStack()
 
@@ -70,6 +71,10 @@ class Caller:
             seen = trial.evidence if trial.evidence.turns else Evidence((Turn("user", case.input),))
             return replace(trial, evidence=seen, error=str(error))
         return trial
+
+    async def with_traced_calls(self, case: Case, trial: Trial) -> Trial:
+        """Spans come after the reply, so this waits apart from `call`, and holds up no other."""
+        return await self._agent.with_traced_calls(case, trial)
 
     async def _converse(self, case: Case, trial: Trial, persona: Persona | None) -> Trial:
         sandbox = self._stage.world.open(case) if self._stage.world else None

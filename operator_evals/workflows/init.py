@@ -50,6 +50,8 @@ class Started:
     settings_changed: bool
     has_sample_agent: bool
     example_left_out: bool
+    drafts_added: int = 0
+    drafts_left_out: int = 0
 
 
 def find_example(name: str) -> Example:
@@ -72,11 +74,12 @@ def init(
     *,
     credentials: str = "",
     tabs: Mapping[str, Rows] | None = None,
+    blank: bool = False,
 ) -> Started:
     """Adds what is missing, and changes nothing that is there.
 
     An example is never mixed with a person's own cases or criteria. Where none is asked for, an
-    empty workbook gets the first one, and any other gets blank tabs.
+    empty workbook gets the first one, unless it is to stay `blank`, and any other gets blank tabs.
     """
     settings = project.settings
     credentials = "" if settings.google.credentials else credentials
@@ -91,7 +94,8 @@ def init(
     book = project.book(sheet if is_link(sheet) else str(path))
     known = book.configured_agents()
     agent = settings.agents[known[0]] if known else AgentSettings(sheet)
-    added, is_example = _lay_out(book, agent, tabs or example_tabs(example), is_asked_for)
+    contents = {} if blank else tabs or example_tabs(example)
+    added, is_example = _lay_out(book, agent, contents, is_asked_for)
     name = (
         known[0]
         if known
@@ -138,7 +142,7 @@ def _lay_out(
         return [_table(find_tab(snapshot.tabs, tab) or tab, rows) for tab, rows in missing.items()]
 
     book.workbook.update(plan)
-    return list(added), added == example
+    return list(added), bool(added) and added == example
 
 
 def _missing_tabs(
@@ -149,7 +153,8 @@ def _missing_tabs(
     has_cases = bool(agent.tab or (cases_tab and find_layout(snapshot.grid(cases_tab), source)))
     has_checklist = bool(agent.checklist) or not _is_free(snapshot, *CHECKLIST_TAB)
     in_the_way = example if is_asked_for else snapshot.tabs
-    if not (has_cases or has_checklist) and all(_is_free(snapshot, tab) for tab in in_the_way):
+    is_unused = not (has_cases or has_checklist)
+    if example and is_unused and all(_is_free(snapshot, tab) for tab in in_the_way):
         return example
     blanks = {
         "Cases": not has_cases and _is_free(snapshot, *CASES_TAB),

@@ -5,8 +5,11 @@ import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
+from operator_evals.criteria.reading import is_about_actions
 from operator_evals.domain.agent import Agent, Reply, Request
+from operator_evals.domain.cases import Case
 from operator_evals.domain.evidence import Evidence
 from operator_evals.domain.production import TEST_TRACE
 from operator_evals.domain.runs import Trial
@@ -38,24 +41,30 @@ class LiveTraces:
         self._prefix = TEST_TRACE + fingerprint(target.name, length=6)
         self._turns: dict[tuple[str, int], list[tuple[str, str]]] = {}
         self._gave_up = False
-        is_served = TraceStore.exists(target.project.store.folder) and _is_served(target)
-        self._store = TraceStore(target.project.store.folder) if is_served else None
+        self._folder = target.project.store.folder
+        self._is_served = TraceStore.exists(self._folder) and _is_served(target)
+
+    @cached_property
+    def _store(self) -> TraceStore:
+        return TraceStore(self._folder)
 
     async def answer(self, request: Request) -> Reply:
         trace, span = self._prefix + secrets.token_hex(9), secrets.token_hex(8)
-        if self._store:
+        if self._is_served:
             self._turns.setdefault((request.case_id, request.trial), []).append((trace, span))
         return await self._agent.answer(replace(request, traceparent=f"00-{trace}-{span}-01"))
 
     async def close(self) -> None:
         await self._agent.close()
-        if self._store:
+        if "_store" in vars(self):
             self._store.close()
 
-    async def with_traced_calls(self, case_id: str, trial: Trial) -> Trial:
+    async def with_traced_calls(self, case: Case, trial: Trial) -> Trial:
         """The trial with the calls that its spans show, where the agent reported none itself."""
-        turns = self._turns.pop((case_id, trial.number), None)
-        if not (self._store and turns) or trial.evidence.tool_calls is not None or trial.error:
+        turns = self._turns.pop((case.id, trial.number), None)
+        if not any(is_about_actions(each) or not each.check for each in case.criteria):
+            return trial
+        if not turns or trial.evidence.tool_calls is not None or trial.error:
             return trial
         traces = await self._awaited(self._store, turns)
         return replace(trial, evidence=_joined(trial.evidence, traces))

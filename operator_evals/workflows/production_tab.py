@@ -1,6 +1,5 @@
 """Keeps `Eval production` up to date, and acts on its ticks."""
 
-from operator_evals.domain.errors import OperatorError
 from operator_evals.domain.outcome import Outcome
 from operator_evals.domain.workbook import Edit, Snapshot
 from operator_evals.store.traces import TraceStore
@@ -38,19 +37,33 @@ def on_sync(target: Target, outcome: Outcome) -> None:
     """Promote each newly ticked failure, and get the tab ready for the write that follows."""
     ticked, problems = production.read_ticks(PRODUCTION.read(target.book.snapshot()), target.name)
     outcome.warnings += map(str, problems)
-    if not TraceStore.exists(folder := target.project.store.folder):
-        return
-    # These load the judge and the agents, which most commands that write a sheet never need.
+    if ticked:
+        # These load the judge and the agents, which most commands that write a sheet never need.
+        from operator_evals.workflows.production.drafts import traces_in_sheet
+
+        done = traces_in_sheet(target)
+        ticked = [trace for trace in ticked if trace not in done]
+    if TraceStore.exists(target.project.store.folder):
+        ticked = _act_on(ticked, target, outcome)
+    outcome.warnings += (
+        f"Trace {trace} is ticked in Eval production, but has expired or is on another machine. "
+        "Run sync where it was taken in, or clear the tick."
+        for trace in ticked
+    )
+
+
+def _act_on(ticked: list[str], target: Target, outcome: Outcome) -> list[str]:
+    """Returns the traces that this machine does not have."""
     from operator_evals.workflows.production.desk import Desk
     from operator_evals.workflows.production.telling import alert_once, get_the_tab_ready
     from operator_evals.workflows.promote import promote_ticked
 
-    with TraceStore(folder) as store:
+    with TraceStore(target.project.store.folder) as store:
         desk = Desk(target, store)
+        unknown = [trace for trace in ticked if not desk.traces.graded(trace)]
         for trace in ticked:
-            try:
+            if trace not in unknown:
                 promote_ticked(desk, trace, outcome)
-            except OperatorError as error:
-                outcome.errors.append(f"Trace {trace} was not promoted. {error}")
-        get_the_tab_ready(desk, outcome)
+        get_the_tab_ready(desk, outcome, at_once=True)
         alert_once(desk, outcome)
+    return unknown

@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from operator_evals.domain.cases import Case, Status
@@ -25,7 +25,12 @@ from operator_evals.workflows.importing import grade_stored
 from operator_evals.workflows.pausing import settle
 from operator_evals.workflows.preparing import Prepared, prepare, unfilled_placeholders
 from operator_evals.workflows.production import drafts
-from operator_evals.workflows.production.cleaning import Cleaner, NotCleaned
+from operator_evals.workflows.production.cleaning import (
+    Cleaner,
+    NotCleaned,
+    cleaned_together,
+    rewritten,
+)
 from operator_evals.workflows.production.desk import Desk
 from operator_evals.workflows.production.drafts import COLUMNS, TAG, Draft
 from operator_evals.workflows.production.rules import read_rules
@@ -36,6 +41,7 @@ from operator_evals.workflows.run import RunOptions, run
 _PART_OF_AN_ADDRESS = re.compile(
     r"zip|post|house|street|addr|apart|civic|\bcap\b|^l(at|on|ng)", re.I
 )
+_ADDED = "Added as the"
 _FIELD_NAME = re.compile(r"[a-z_][A-Za-z0-9_]*")
 
 
@@ -60,11 +66,16 @@ def promote(target: Target, outcome: Outcome, prefix: str, options: PromoteOptio
 
 def promote_ticked(desk: Desk, trace: str, outcome: Outcome) -> None:
     """A tick acts once. If its case is deleted afterwards, it does not come back."""
-    if desk.traces.promoted(trace) or trace in drafts.traces_in_sheet(desk.target):
+    if desk.traces.promoted(trace).startswith(_ADDED):
         return
     own = Outcome(outcome.agent)
-    options = PromoteOptions("Ticked in Eval production.")
-    outcome.notes.append(_promote(desk, _whole_id(desk, trace), options, own).sentence)
+    try:
+        done = _promote(desk, trace, PromoteOptions("Ticked in Eval production."), own)
+        outcome.notes.append(done.sentence)
+    except OperatorError as error:
+        outcome.errors.append(f"Trace {trace} is ticked in Eval production. {error}")
+        if not desk.traces.promoted(trace).startswith(_ADDED):
+            desk.traces.note_promotion(trace, "Not added yet. operator-evals sync says why.")
     outcome.notes += own.notes
     outcome.errors += own.errors
 
@@ -95,10 +106,10 @@ def _promote(desk: Desk, id: str, options: PromoteOptions, outcome: Outcome) -> 
         _refuse_a_csv(target, draft)
         drafts.add_drafts(target, [draft])
         case_id = draft["id"]
-        desk.traces.note_promotion(id, f"Added as the draft case {case_id}.")
+        desk.traces.note_promotion(id, f"{_ADDED} draft case {case_id}.")
     promotion = Promotion(id, case_id, *_try_out(target, case_id, graded, outcome))
     state = "active" if promotion.is_active else "draft"
-    desk.traces.note_promotion(id, f"Added as the {state} case {case_id}.")
+    desk.traces.note_promotion(id, f"{_ADDED} {state} case {case_id}.")
     return promotion
 
 
@@ -126,8 +137,8 @@ def _draft(
             ) from None
         if not typed and options.ask:
             turns = [desk.masker.text(turn) for turn in options.ask(turns)]
-        calls = [call for call in calls if world and _says_nothing_new(call, turns, world)]
-    lines = list(drafts.setup_lines(calls, world)) if world else []
+        calls = [call for call in calls if _says_nothing_new(call, turns, world)]
+    lines = list(drafts.setup_lines(calls, world))
     if (left_out := sum(call.result is not None for call in made) - len(lines)) > 0:
         outcome.notes.append(
             f"{count(left_out, 'tool result')} left out of Setup: a result needs its tool in "
@@ -146,42 +157,14 @@ def _draft(
 async def _cleaned(
     desk: Desk, turns: Sequence[str], calls: Sequence[ToolCall]
 ) -> tuple[list[str], list[ToolCall]]:
-    """All at once, so that a name gets the same placeholder in the words and in the results."""
-    texts: dict[str, None] = dict.fromkeys(turns)
-
-    def labelled(key: str | None, value: Any) -> str:
-        """Its field's name is often all that shows that a word or a number is personal."""
-        return f"{key}: {value}" if key else str(value)
-
-    def note(key: str | None, value: Any) -> Any:
-        if value is not None and not isinstance(value, bool):
-            texts[labelled(key, value)] = None
-        return value
-
-    drafts.rewritten([[call.arguments, call.result] for call in calls], note)
     async with Spending(desk.target, desk.traces) as spending:
         cleaner = Cleaner(desk.target.settings.production.names, desk.masker, spending)
-        clean = dict(zip(texts, await cleaner.clean(list(texts)) if texts else (), strict=True))
-
-    def masked(key: str | None, value: Any) -> Any:
-        text = labelled(key, value)
-        if clean.get(text, text) == text:
-            return value
-        return clean[text].split(": ", 1)[-1] if key else clean[text]
-
-    return [clean[turn] for turn in turns], [
-        replace(
-            call,
-            arguments=drafts.rewritten(call.arguments, masked),
-            result=drafts.rewritten(call.result, masked),
-        )
-        for call in calls
-    ]
+        return await cleaned_together(cleaner, turns, calls)
 
 
-def _says_nothing_new(call: ToolCall, turns: Sequence[str], world: World) -> bool:
+def _says_nothing_new(call: ToolCall, turns: Sequence[str], world: World | None) -> bool:
     """Whether all of its text is in the cleaned words or in Records, and so is no secret."""
-    records = json.dumps(world.open(Case("", "")).start_state, ensure_ascii=False)
+    records = json.dumps(world.open(Case("", "")).start_state if world else {}, ensure_ascii=False)
     known = set(re.findall(r"[\w-]+", " ".join([*turns, records])))
     doubts = []
 
@@ -192,7 +175,7 @@ def _says_nothing_new(call: ToolCall, turns: Sequence[str], world: World) -> boo
             doubts.append(value)
         return value
 
-    drafts.rewritten([call.arguments, call.result], note)
+    rewritten([call.arguments, call.result], note)
     return not doubts
 
 
@@ -226,9 +209,9 @@ def _try_out(target: Target, case_id: str, graded: Graded, outcome: Outcome) -> 
             f"The failure came back. Case {case_id} is now active and tagged {TAG}, "
             "so the gate needs it to pass."
         )
-    how = "in another way" if result.result is Result.FAIL else f"with {result.result}"
+    how = "failed in another way" if result.result is Result.FAIL else f"is {result.result}"
     return False, (
-        f"{draft}: the failure did not come back, and its run ended {how}. Set its Status to "
+        f"{draft}: the failure did not come back, and its run {how}. Set its Status to "
         f"active to keep it as it is, or change its cells. {again}"
     )
 

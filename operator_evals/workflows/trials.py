@@ -100,7 +100,7 @@ class Evaluation:
             await asyncio.wait(self._callers)
             for job, trial in self._held_back:
                 await self._room.acquire()
-                tasks.create_task(self._grade(job, trial))
+                tasks.create_task(self._grade(job, trial, caller))
 
     async def _call_each(
         self, undone: Iterator[tuple[Job, Trial]], caller: Caller | None, tasks: asyncio.TaskGroup
@@ -120,9 +120,11 @@ class Evaluation:
                 self._held_back.append((job, trial))
                 self._room.release()
             else:
-                tasks.create_task(self._grade(job, trial))
+                tasks.create_task(self._grade(job, trial, caller))
 
-    async def _grade(self, job: Job, trial: Trial) -> None:
+    async def _grade(self, job: Job, trial: Trial, caller: Caller | None) -> None:
+        if caller:
+            trial = await caller.with_traced_calls(job.case, trial)
         if trial.evidence.partial == SANDBOX_UNUSED and self._sandbox_works:
             trial = replace(trial, evidence=replace(trial.evidence, partial=""))
         try:

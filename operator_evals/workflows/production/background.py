@@ -30,7 +30,7 @@ SECONDS_FOR_A_ROOT = 15
 _TICK = 0.25
 _TRACES_AT_ONCE = 50
 _JUDGED_AT_ONCE = 200
-_CHECKLIST_SECONDS = 60
+_WRITES_FOR_EACH_READING = 4
 _SECONDS_BETWEEN_ALERTS = 2
 _SECONDS_AFTER_TROUBLE = 15
 _LONGEST_BETWEEN_WRITES = 300
@@ -95,7 +95,8 @@ class Background:
     async def _checklist(self) -> Rules:
         """While the sheet cannot be read, the checklist that was last read stays in use."""
         async with self._reading:
-            if not self._rules or time.monotonic() > self._rules_read + _CHECKLIST_SECONDS:
+            age = time.monotonic() - self._rules_read
+            if not self._rules or age > self._spacing * _WRITES_FOR_EACH_READING:
                 self._rules_read = time.monotonic()
                 try:
                     self._rules = await self._apart(lambda d, _: read_rules(d.target, d.masker))
@@ -112,7 +113,13 @@ class Background:
         rules = await self._checklist()
         now, found = time.time(), []
         for id, arrived in desk.traces.due(now + SECONDS_FOR_A_ROOT * is_last, _TRACES_AT_ONCE):
-            read = desk.read(id)
+            try:
+                read = desk.read(id)
+            except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as fault:
+                # It is stored, so it would otherwise stop the server again at every start.
+                self._warn(f"Trace {id} cannot be read ({type(fault).__name__}), and is left out.")
+                desk.traces.set_aside(id, len(desk.traces.spans(id)))
+                continue
             if read and not read[0].has_root and now < arrived + patience:
                 desk.traces.postpone(id, arrived + patience)
             elif read:

@@ -1,9 +1,12 @@
 """Masks names and addresses in the text that is about to enter a sheet or an alert."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from operator_evals.domain.errors import OperatorError
+from operator_evals.domain.evidence import ToolCall
 from operator_evals.domain.production import Graded, Shown
 from operator_evals.privacy.names import (
     ClaudeNames,
@@ -16,6 +19,7 @@ from operator_evals.workflows.production.desk import Desk
 from operator_evals.workflows.production.spending import Spending
 
 _MOST_WORDS = 150
+_SECONDS_BETWEEN_ATTEMPTS = 3600
 _NOTHING_TO_MASK_WITH = {
     "auto": "Set ANTHROPIC_API_KEY, or install operator-evals[presidio].",
     "claude": "Set ANTHROPIC_API_KEY.",
@@ -54,24 +58,27 @@ class Cleaner:
         raise NotCleaned(f"Names and addresses could not be masked. {problem}")
 
 
-async def show(desk: Desk, failures: Sequence[Graded]) -> list[str]:
-    """Make the failures' text fit to be shown, once each. Returns what went wrong."""
-    unshown = [graded for graded in failures if not desk.traces.shown(graded.id)]
+async def show(desk: Desk, failures: Sequence[Graded], *, at_once: bool = False) -> list[str]:
+    """Make the failures' text fit to be shown, once each. Returns what went wrong.
+
+    An attempt may cost money even if it fails, so only a person has it repeated `at_once`.
+    """
+    rest = 0 if at_once else _SECONDS_BETWEEN_ATTEMPTS
 
     async def one(graded: Graded) -> str:
-        if not (found := desk.read(graded.id)):
+        if not desk.traces.may_try_showing(graded.id, rest) or not (found := desk.read(graded.id)):
             return ""
         evidence = found[0].evidence
         texts = (" / ".join(evidence.requests), evidence.output, graded.why)
         try:
             desk.traces.save_shown(graded, Shown(*await cleaner.clean(list(map(_start, texts)))))
         except NotCleaned as error:
-            return f"{error} Until they are, failures are shown without their text."
+            return f"{error} Failures are shown without their text until a sync can mask it."
         return ""
 
     async with Spending(desk.target, desk.traces) as spending:
         cleaner = Cleaner(desk.target.settings.production.names, desk.masker, spending)
-        problems = await asyncio.gather(*map(one, unshown if cleaner.is_there else ()))
+        problems = await asyncio.gather(*map(one, failures if cleaner.is_there else ()))
     return list(dict.fromkeys(filter(None, problems)))
 
 
@@ -81,3 +88,46 @@ def _start(text: str) -> str:
     if len(words) <= _MOST_WORDS and len(text) <= _MOST_WORDS * 12:
         return text
     return " ".join(words[:-1][:_MOST_WORDS] or words) + " …"
+
+
+async def cleaned_together(
+    cleaner: Cleaner, turns: Sequence[str], calls: Sequence[ToolCall]
+) -> tuple[list[str], list[ToolCall]]:
+    """All at once, so that a name gets the same placeholder in the words and in the results."""
+    texts: dict[str, None] = dict.fromkeys(turns)
+
+    def labelled(key: str | None, value: Any) -> str:
+        """Its field's name is often all that shows that a word or a number is personal."""
+        return f"{key}: {value}" if key else str(value)
+
+    def note(key: str | None, value: Any) -> Any:
+        if value is not None and not isinstance(value, bool):
+            texts[labelled(key, value)] = None
+        return value
+
+    rewritten([[call.arguments, call.result] for call in calls], note)
+    clean = dict(zip(texts, await cleaner.clean(list(texts)) if texts else (), strict=True))
+
+    def masked(key: str | None, value: Any) -> Any:
+        text = labelled(key, value)
+        if clean.get(text, text) == text:
+            return value
+        return clean[text].split(": ", 1)[-1] if key else clean[text]
+
+    return [clean[turn] for turn in turns], [
+        replace(
+            call,
+            arguments=rewritten(call.arguments, masked),
+            result=rewritten(call.result, masked),
+        )
+        for call in calls
+    ]
+
+
+def rewritten(value: Any, change: Callable[[str | None, Any], Any], key: str = "") -> Any:
+    """`change` gets each plain value after its field's name, and each such name after None."""
+    if isinstance(value, Mapping):
+        return {change(None, k): rewritten(item, change, k) for k, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [rewritten(item, change, key) for item in value]
+    return change(key, value)

@@ -12,6 +12,7 @@ from operator_evals.domain.errors import OperatorError
 from operator_evals.domain.evidence import ToolCall
 from operator_evals.domain.placeholders import PLACEHOLDER, name_of
 from operator_evals.domain.text import fingerprint
+from operator_evals.domain.transcripts import decoded
 from operator_evals.domain.workbook import Column, Edit, EditTable, Look, Snapshot, Value
 from operator_evals.golden.columns import missing_header
 from operator_evals.golden.source import Source
@@ -48,6 +49,8 @@ def draft_of(target: Target, trace: str, turns: Sequence[str], **cells: str) -> 
         cells["input"] = turns[0]
     else:
         cells["scenario"] = "\n".join(f"Customer: {' '.join(turn.split())}" for turn in turns)
+    if target.settings.reset:
+        cells.pop("setup")  # That command reads Setup in a form of its own.
     cells |= {
         "id": f"prod-{fingerprint(trace, length=8)}",
         "status": str(Status.DRAFT),
@@ -58,19 +61,23 @@ def draft_of(target: Target, trace: str, turns: Sequence[str], **cells: str) -> 
 
 
 def replayable(calls: Sequence[ToolCall], world: World | None) -> list[ToolCall]:
-    """The calls with a result, of tools that the sandbox has, with the arguments that it knows."""
-    tools = world.pretend_tools if world else {}
+    """The calls with a result. A sandbox takes only its own tools, with their own arguments."""
     found = []
     for call in calls:
-        name = call.name if call.name in tools else re.split(r"__|[./:]", call.name)[-1]
-        if name in tools and (call.result is not None or call.failed):
+        name, arguments = call.name, call.arguments
+        if world:
+            tools = world.pretend_tools
+            name = name if name in tools else re.split(r"__|[./:]", name)[-1]
+            if name not in tools:
+                continue
             known = {argument.name for argument in tools[name].arguments}
-            arguments = {key: value for key, value in call.arguments.items() if key in known}
-            found.append(ToolCall(name, arguments, call.result, call.failed))
+            arguments = {key: value for key, value in arguments.items() if key in known}
+        if call.result is not None or call.failed:
+            found.append(ToolCall(name, arguments, decoded(call.result), call.failed))
     return found
 
 
-def setup_lines(calls: Sequence[ToolCall], world: World) -> Iterator[str]:
+def setup_lines(calls: Sequence[ToolCall], world: World | None) -> Iterator[str]:
     """Each call's result in turn. The last answer to a question stands for any repeat of it."""
     heads = [f"{c.name} with {_json(c.arguments)}" if c.arguments else c.name for c in calls]
     to_come, room = Counter(heads), LONGEST_CELL // 2
@@ -82,7 +89,9 @@ def setup_lines(calls: Sequence[ToolCall], world: World) -> Iterator[str]:
             line = f"{head} fails{once}" + (f": {_json(message)}" if call.result else "")
         else:
             line = f"{head} returns{once} {_json(call.result)}"
-        if len(line) < room and not world.problems_of(Case("", "", setup=Written(line))):
+        if len(line) < room and not (
+            world and world.problems_of(Case("", "", setup=Written(line)))
+        ):
             room -= len(line) + 1
             yield line
 
@@ -90,15 +99,6 @@ def setup_lines(calls: Sequence[ToolCall], world: World) -> Iterator[str]:
 def _json(value: Any) -> str:
     """Two braces only ever meet inside a text, where they must not be taken for a column."""
     return json.dumps(value, ensure_ascii=False).replace("{{", "{\\u007b")
-
-
-def rewritten(value: Any, change: Callable[[str | None, Any], Any], key: str = "") -> Any:
-    """`change` gets each plain value after its field's name, and each such name after None."""
-    if isinstance(value, Mapping):
-        return {change(None, k): rewritten(item, change, k) for k, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [rewritten(item, change, key) for item in value]
-    return change(key, value)
 
 
 def _places(table: Table | None) -> dict[str, int]:

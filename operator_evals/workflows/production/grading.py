@@ -20,6 +20,7 @@ from operator_evals.workflows.production.rules import Rules
 NO_KEY = "There is no judge key. Set ANTHROPIC_API_KEY in .env."
 CRASHED = "The request ended in an error."
 _NO_CHECKLIST = "Nothing to check: production is graded on a Checklist tab, and there is none."
+_FASTEST_CLOCK = 86_400
 _BY_RESULT = {
     Result.PASS: Category.PASSED,
     Result.FAIL: Category.FAILED,
@@ -64,11 +65,14 @@ async def grade(
     if result is Result.INCOMPLETE:
         why = "\n".join([why, *(gap for gap in trace.gaps if excerpt(gap, 400) not in why)])
     usage, replies = evidence.usage, evidence.replies
-    undated = before.started if before else time.time()
+    started = trace.started.timestamp()
+    # A sender's wrong clock would make its trace the latest for years.
+    if not trace.has_time or started > time.time() + _FASTEST_CLOCK:
+        started = before.started if before else time.time()
     return Graded(
         trace.id,
         spans,
-        trace.started.timestamp() if trace.has_time else undated,
+        started,
         category,
         result,
         why,

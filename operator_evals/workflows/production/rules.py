@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from operator_evals.criteria.findings import unsure
 from operator_evals.criteria.reading import asks_for_links, read_criterion
 from operator_evals.criteria.text_checks import Matches, NeverMatches
-from operator_evals.domain.cases import Case, Criterion
+from operator_evals.domain.cases import Case, Check, Criterion
 from operator_evals.domain.errors import OperatorError, Problem, UnreadableText, suggestion
 from operator_evals.domain.evidence import Evidence
 from operator_evals.domain.placeholders import name_of, names_in
@@ -55,9 +55,11 @@ class _OnMaskedText:
     """A pattern may be looking for just what was masked, or may match a placeholder by chance.
 
     It decides only if it gives one answer both without the details and with specimens of them.
+    `own_specimen` is a detail that the pattern itself spells out.
     """
 
     check: Matches | NeverMatches
+    own_specimen: str
 
     def decide(self, evidence: Evidence) -> Finding:
         def filled(specimens: Mapping[str, str]) -> Finding:
@@ -69,7 +71,8 @@ class _OnMaskedText:
 
         without = filled({})
         is_masked = any(map(PLACEHOLDER.search, evidence.replies))
-        if is_masked and filled(_SPECIMENS).answer is not without.answer:
+        specimens = {kind: f"{text} {self.own_specimen}" for kind, text in _SPECIMENS.items()}
+        if is_masked and filled(specimens).answer is not without.answer:
             return unsure("a personal detail was masked, and the pattern may have matched it")
         return without
 
@@ -136,18 +139,30 @@ class Rules:
         left_out = Criterion(line.text, line.text, _NEEDS_A_CASE, line.required)
         if any(name != "input" or not request for name in names_in(line.text)):
             return left_out
-        # Masked like the trace, so that `Includes "help@shop.example"` still finds its address.
-        text = self._masker.text(line.text)
         values = {**self._columns, "input": request}
-        read = read_criterion(text, values, self._columns, required=line.required)
+        read = read_criterion(line.text, values, self._columns, required=line.required)
         if asks_for_links(read):
             return replace(left_out, check=_LINKS_LEFT_ALONE)
         if not read.check and read.facts.keys() - {"Input"}:
             return left_out
         check = read.check
         if isinstance(check, Matches | NeverMatches):
-            check = _OnMaskedText(check)
-        return replace(read, text=line.text, check=check, facts={})
+            literal = check.pattern.replace("\\", "")
+            check = _OnMaskedText(check, literal if self._masker.text(literal) != literal else "")
+        elif check:
+            check = self._masked_check(line.text, request)
+        return replace(read, question=self._masker.text(read.question), check=check, facts={})
+
+    def _masked_check(self, text: str, request: str) -> Check | None:
+        """Masked like the trace, so that `Includes "help@shop.example"` finds its address."""
+        values = {"input": request}
+
+        def as_variable(found: re.Match[str]) -> str:
+            values[name := f"detail_{len(values)}"] = found[0]
+            return f"{{{{{name}}}}}"
+
+        sentence = PLACEHOLDER.sub(as_variable, self._masker.text(text))
+        return read_criterion(sentence, values, {}).check
 
 
 def read_rules(target: Target, masker: Masker) -> Rules:

@@ -19,11 +19,11 @@ MOST_ALERTS_A_DAY = 10
 _TRACES_IN_AN_ALERT = 3
 
 
-def get_the_tab_ready(desk: Desk, outcome: Outcome) -> None:
+def get_the_tab_ready(desk: Desk, outcome: Outcome, *, at_once: bool = False) -> None:
     """All that must be done before `Eval production` is written."""
     desk.expire()
     failures = desk.traces.latest(RECENT_FAILURES, failed=True)
-    outcome.warnings += asyncio.run(show(desk, failures))
+    outcome.warnings += asyncio.run(show(desk, failures, at_once=at_once))
 
 
 def pause_if_asked(desk: Desk, outcome: Outcome) -> None:
