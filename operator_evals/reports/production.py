@@ -38,7 +38,8 @@ def import_as_json(outcome: Outcome, imported: Imported) -> Json:
 
 def show_import(outcome: Outcome, imported: Imported) -> None:
     for run in outcome.runs:
-        cases = sorted(run.cases, key=lambda case: concern(case.result))
+        counted = (case for case in run.cases if case.id in imported.categories)
+        cases = sorted(counted, key=lambda case: concern(case.result))
         if cases:
             rows = [(case.result, case.id, case.why) for case in cases[:_MOST_ROWS]]
             table(("Result", "Trace", "Why"), rows)

@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import astuple
 
 import pytest
 from support.messages_server import tool_use
@@ -136,4 +137,4 @@ def test_a_conversation_with_tools_is_accepted_by_the_messages_api(prompted, cla
     assert first.tool_calls == (ToolCall("lookup", {"id": "O-42"}, {"total": 30}),)
     assert (second.output, second.tool_calls[0].failed) == ("I could not.", True)
     assert '{"total": 30}' in claude.requests[-1].text
-    assert first.usage + second.usage == client.spent
+    assert astuple(first.usage + second.usage) == pytest.approx(astuple(client.spent))

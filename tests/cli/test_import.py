@@ -200,7 +200,7 @@ def test_old_traces_expire_and_leave_their_totals(operator):
     db.close()
     assert list(imported(operator, old, spans("new"), code=0).results) == [trace_id("new")]
     assert stored(operator, lambda traces: traces.days(9)) == {
-        "2027-01-01": {"passed": 1, "failed": 1}
+        "2025-01-01": {"passed": 1, "failed": 1}
     }
     assert b"Quint" not in path.read_bytes()
 

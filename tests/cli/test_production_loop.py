@@ -1,8 +1,17 @@
+import asyncio
 import sys
 import threading
+from unittest.mock import AsyncMock
 
 from support import traffic
 from support.traffic import finds_names, spans, stored, trace_id
+
+from operator_evals.criteria.reading import read_criterion
+from operator_evals.domain.agent import Request
+from operator_evals.domain.cases import Case
+from operator_evals.domain.runs import Trial
+from operator_evals.workflows.live_traces import LiveTraces
+from operator_evals.workflows.project import Project
 
 serve = traffic.serve
 
@@ -57,6 +66,7 @@ def test_the_refund_example_goes_round_the_loop(operator, serve, claude):
     case = operator.records("Cases", BOOK)[-1]
     assert (case["ID"], case["Status"]) == (promotion["case"], "active")
     assert "Quint" not in str(case)
+    assert case["Setup"].endswith('returns "refunded"')
     assert "from-production" in unmet()
 
     operator.write("next_desk.py", AGENT.format(flawed=False))
@@ -91,3 +101,25 @@ def test_commands_and_functions_get_the_trace_context_and_no_store_is_made(opera
     operator("run", code=0)
     operator("sync", code=0)
     assert not list(operator.folder.glob(".operator-evals/traces*"))
+
+
+def test_an_agent_that_sends_no_spans_is_waited_for_only_once(operator, serve, monkeypatch):
+    operator.workbook(Cases=[["Input"]])
+    operator.settings()
+    serve()
+    naps, sleep = [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: naps.append(seconds) or sleep(seconds))
+
+    async def run(agent):
+        case = Case("a", "Hi", criteria=(read_criterion("Calls no tools", {}, {}),))
+        taken = []
+        for number in (1, 2):
+            await agent.answer(Request("a", number, ()))
+            assert await agent.with_traced_calls(case, Trial(number)) == Trial(number)
+            taken.append(sum(naps))
+        await agent.close()
+        return taken
+
+    with Project(operator.folder) as project:
+        first, both = asyncio.run(run(LiveTraces(project.target("bot"), AsyncMock())))
+    assert 0 < first == both <= 0.5

@@ -11,8 +11,8 @@ import pytest
 from operator_evals.store.traces import TraceStore
 
 DAY = 86_400
-NOON = 1_798_804_800
-"""2027-01-01 12:00 UTC."""
+NOON = 1_735_732_800
+"""2025-01-01 12:00 UTC."""
 
 
 def trace_id(name):

@@ -126,8 +126,8 @@ class Background:
                 found.append(read)
         await desk.check(found, rules, live=True)
         self._changes += len(found)
-        # Resting as long as it worked leaves at least half of the time to incoming spans.
-        return min(time.time() - now, 1)
+        # The rest lets in whatever requests have queued up meanwhile.
+        return min((time.time() - now) / 5, 1)
 
     async def _judge(self) -> float:
         desk = self._desk

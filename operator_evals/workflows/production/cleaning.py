@@ -33,38 +33,42 @@ class NotCleaned(OperatorError):
 
 
 class Cleaner:
-    """`choice` is the setting `names`. Where both may be used, Presidio stands in for Claude."""
+    """`choice` is the setting `names`. Presidio finds less, so it never stands in for a fault."""
 
     def __init__(self, choice: str, masker: Masker, spending: Spending) -> None:
         self._choice = choice
-        self._finders: list[NameMasker] = []
+        self._finder: NameMasker | None = None
         if choice in ("auto", "claude") and (model := spending.model()):
-            self._finders.append(ClaudeNames(model, masker))
-        if choice in ("auto", "presidio") and presidio_is_installed():
-            self._finders.append(PresidioNames(masker))
+            self._finder = ClaudeNames(model, masker)
+        elif choice in ("auto", "presidio") and presidio_is_installed():
+            self._finder = PresidioNames(masker)
 
     @property
     def is_there(self) -> bool:
-        return bool(self._finders)
+        return self._finder is not None
 
     async def clean(self, texts: Sequence[str]) -> list[str]:
         """The texts in order, each name with one placeholder throughout. Raises `NotCleaned`."""
         problem = _NOTHING_TO_MASK_WITH[self._choice]
-        for finder in self._finders:
-            try:
-                return await finder.mask(texts)
-            except OperatorError as error:
-                problem = str(error)
+        try:
+            if self._finder:
+                return await self._finder.mask(texts)
+        except OperatorError as error:
+            problem = str(error)
         raise NotCleaned(f"Names and addresses could not be masked. {problem}")
 
 
-async def show(desk: Desk, failures: Sequence[Graded], *, at_once: bool = False) -> list[str]:
+def show(desk: Desk, failures: Sequence[Graded], *, at_once: bool = False) -> list[str]:
     """Make the failures' text fit to be shown, once each. Returns what went wrong.
 
     An attempt may cost money even if it fails, so only a person has it repeated `at_once`.
     """
-    rest = 0 if at_once else _SECONDS_BETWEEN_ATTEMPTS
+    # An alert and a write may want the same text, and the second must wait for it.
+    with desk.target.project.lock("masking", desk.target.name):
+        return asyncio.run(_show(desk, failures, 0 if at_once else _SECONDS_BETWEEN_ATTEMPTS))
 
+
+async def _show(desk: Desk, failures: Sequence[Graded], rest: float) -> list[str]:
     async def one(graded: Graded) -> str:
         if not desk.traces.may_try_showing(graded.id, rest) or not (found := desk.read(graded.id)):
             return ""

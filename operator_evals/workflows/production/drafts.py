@@ -18,6 +18,7 @@ from operator_evals.golden.columns import missing_header
 from operator_evals.golden.source import Source
 from operator_evals.golden.tables import Table, find_tab
 from operator_evals.golden.values import read_tags
+from operator_evals.simulation.cell_text import unquoted
 from operator_evals.simulation.world import World
 from operator_evals.tabs.layout import LONGEST_CELL
 from operator_evals.workflows.production.rules import cases_layout
@@ -73,8 +74,15 @@ def replayable(calls: Sequence[ToolCall], world: World | None) -> list[ToolCall]
             known = {argument.name for argument in tools[name].arguments}
             arguments = {key: value for key, value in arguments.items() if key in known}
         if call.result is not None or call.failed:
-            found.append(ToolCall(name, arguments, decoded(call.result), call.failed))
+            found.append(ToolCall(name, arguments, _as_returned(call.result), call.failed))
     return found
+
+
+def _as_returned(result: Any) -> Any:
+    """A span holds a result as JSON text, even one that was a text itself."""
+    if isinstance(result, str) and result.startswith('"'):
+        result = unquoted(result) or result
+    return decoded(result)
 
 
 def setup_lines(calls: Sequence[ToolCall], world: World | None) -> Iterator[str]:

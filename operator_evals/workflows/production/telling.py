@@ -1,6 +1,5 @@
 """Tells people how production is going: the alert, the pause and the sheet."""
 
-import asyncio
 import time
 from collections.abc import Sequence
 
@@ -23,7 +22,7 @@ def get_the_tab_ready(desk: Desk, outcome: Outcome, *, at_once: bool = False) ->
     """All that must be done before `Eval production` is written."""
     desk.expire()
     failures = desk.traces.latest(RECENT_FAILURES, failed=True)
-    outcome.warnings += asyncio.run(show(desk, failures, at_once=at_once))
+    outcome.warnings += show(desk, failures, at_once=at_once)
 
 
 def pause_if_asked(desk: Desk, outcome: Outcome) -> None:
@@ -63,7 +62,7 @@ def _send(desk: Desk, title: str, stretch: Sequence[Step]) -> str:
     if not target.settings.destinations or not traces.use("alerts", day, 1, MOST_ALERTS_A_DAY):
         return ""
     last = [g for step in stretch[-_TRACES_IN_AN_ALERT:] if (g := traces.graded(step.id))]
-    asyncio.run(show(desk, last))
+    show(desk, last)
     lines = []
     for graded in last:
         shown = traces.shown(graded.id)
