@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from enum import IntEnum, auto
 
-from operator_evals.domain.drift import Drift, Measure
+from operator_evals.domain.drift import Drift, Flag, Measure
 from operator_evals.domain.events import Event
 from operator_evals.domain.outcome import Exit
 from operator_evals.domain.runs import CaseResult, Trial
@@ -72,6 +72,7 @@ class Overview:
     next_run: datetime | None = None
     zone: tzinfo | None = None
     drift: Drift = field(default_factory=Drift)
+    live_drift: Sequence[Flag] = ()
     to_review: int = 0
     cost_usd: float | None = 0.0
     failing: Sequence[tuple[str, str]] = ()

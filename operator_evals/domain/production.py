@@ -10,7 +10,7 @@ from operator_evals.domain.drift import Flag
 from operator_evals.domain.text import count
 from operator_evals.domain.verdicts import Answer, Finding, Result, Verdict
 
-NAME_FINDERS = ("auto", "claude", "presidio", "none")
+NAME_FINDERS = ("claude", "presidio", "none")
 TEST_TRACE = "7e57ca5e"
 """Starts the id of every trace that a run of ours begins."""
 
@@ -25,7 +25,7 @@ class ProductionSettings:
     alert_after: int = 2
     pause_after: int = 0
     keep_days: int = 30
-    names: str = "auto"
+    names: str = "claude"
 
     def __post_init__(self) -> None:
         if self.sample_rate is not None and not 0 <= self.sample_rate <= 1:

@@ -26,9 +26,9 @@ _SCHEMA = {
     "additionalProperties": False,
 }
 _SPACY_MODELS = ("en_core_web_lg", "en_core_web_md", "en_core_web_sm")
-_INSTALL = (
-    'Masking names offline needs Presidio and a language model. Run: pip install "operator-evals'
-    '[presidio]" && python -m spacy download en_core_web_lg'
+INSTALL_PRESIDIO = (
+    "Masking names offline needs the presidio extra and a language model. Run: "
+    "pip install presidio-analyzer && python -m spacy download en_core_web_lg"
 )
 _STREET_WORDS = (
     "street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|pl|square|sq"
@@ -92,7 +92,7 @@ class PresidioNames:
 
     def __init__(self, masker: Masker) -> None:
         if not presidio_is_installed():
-            raise OperatorError(_INSTALL)
+            raise OperatorError(INSTALL_PRESIDIO)
         self._masker = masker
 
     async def mask(self, texts: Sequence[str]) -> list[str]:
@@ -168,5 +168,7 @@ def _analyse(texts: Sequence[str]) -> Listed:
                 elif entry := " ".join(w for w in entry.split() if not re.search(r"[\d_]", w)):
                     (found.names if result.entity_type == "PERSON" else found.addresses).add(entry)
     except (ImportError, OSError, ValueError) as fault:
-        raise OperatorError(f"Presidio failed ({type(fault).__name__}). {_INSTALL}") from None
+        raise OperatorError(
+            f"Presidio failed ({type(fault).__name__}). {INSTALL_PRESIDIO}"
+        ) from None
     return found

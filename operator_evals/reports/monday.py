@@ -20,14 +20,14 @@ def at_a_glance(agent: AgentReport) -> tuple[str, ...]:
     """The agent's row under the headers `GLANCE`."""
     overview = agent.overview
     last, drift = overview.last_run, overview.drift
-    moved = ", ".join(flag.measure for flag in drift.flags)
+    moved = ", ".join(dict.fromkeys(flag.measure for flag in (*drift.flags, *overview.live_drift)))
     return (
         agent.state,
         overview.agent,
         f"{last.passed:,} of {last.cases:,}" if last else "-",
         _time(last.at if last else None, overview.zone),
         "overdue" if agent.overdue else _time(overview.next_run, overview.zone),
-        moved or ("too little history" if drift.note else "none") if last else "-",
+        moved or (("too little history" if drift.note else "none") if last else "-"),
         money(overview.cost_usd) if last else "-",
     )
 
@@ -101,7 +101,7 @@ def _agent(agent: AgentReport) -> dict[str, Any]:
         "failing": [case for case, _ in overview.failing],
         "drift": [
             {"measure": f.measure, "usual": f.usual, "latest": f.latest, "sentence": f.sentence}
-            for f in overview.drift.flags
+            for f in (*overview.drift.flags, *overview.live_drift)
         ],
         "drift_note": overview.drift.note,
         "waiting_for_review": overview.to_review,

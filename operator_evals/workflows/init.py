@@ -17,6 +17,7 @@ from operator_evals.samples.examples import EXAMPLES, Example
 from operator_evals.sheets.delimited import read_delimited
 from operator_evals.sheets.opening import DELIMITED, is_link
 from operator_evals.shipped import shipped
+from operator_evals.tabs.layout import lines_needed
 from operator_evals.workflows.project import Book, Project
 
 Rows = Sequence[Sequence[str]]
@@ -179,7 +180,12 @@ def _table(tab: str, rows: Rows) -> EditTable:
         )
         columns[at] = Column(title, width, Look.WRAPPED, _CHOICES.get(title, ()))
     append = [{at: text or None for at, text in enumerate(row)} for row in body]
-    return EditTable(tab, columns, append=append)
+    # Not every spreadsheet program grows a row to fit its wrapped text.
+    heights = {
+        number: max(lines_needed(text, columns[at].width, 12) for at, text in enumerate(row))
+        for number, row in enumerate(body, 1)
+    }
+    return EditTable(tab, columns, append=append, row_height=heights)
 
 
 def _free_name(project: Project, name: str) -> str:

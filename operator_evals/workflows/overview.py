@@ -16,7 +16,7 @@ from operator_evals.store.measures import current_results, outcomes_of
 from operator_evals.tabs.summary import RECENT_RUNS
 from operator_evals.workflows import due
 from operator_evals.workflows.drift import drift_of
-from operator_evals.workflows.production.findings import findings
+from operator_evals.workflows.production.findings import drift_flags, findings
 from operator_evals.workflows.project import Book
 
 _MOST_CASES = 200
@@ -49,8 +49,11 @@ def overview_of(book: Book, journal: Journal) -> Overview:
         Line(label, text, Concern.DRIFTING if label.endswith("drift") else None)
         for label, text in findings(book, journal.name)
     ]
+    live_drift = drift_flags(book, journal.name)
     if not (last := now.last_run):
-        return Overview(journal.name, sentence, now.paused, zone=zone, lines=production)
+        return Overview(
+            journal.name, sentence, now.paused, zone=zone, lines=production, live_drift=live_drift
+        )
     runs = [event for event in events if event.kind is Kind.RUN and event.scope is not Scope.GATE]
     everything = sorted(current_results(journal), key=lambda row: concern(row[2]))
     # An old output stays in a log for good, and does not keep its agent failing.
@@ -78,6 +81,7 @@ def overview_of(book: Book, journal: Journal) -> Overview:
         next_run=next_run,
         zone=zone,
         drift=drift,
+        live_drift=live_drift,
         to_review=to_review,
         cost_usd=_total(paid),
         failing=[(case, run) for case, run, its in current if its in (Result.FAIL, Result.ERROR)],

@@ -144,6 +144,8 @@ def test_logs_with_no_text_feed_drift(operator):
     ]
     ran = imported(operator, *traces)
     assert [flag["measure"] for flag in ran.run["drift"]] == ["errors", "latency"]
+    (agent,) = operator("report", "--json").json["agents"]
+    assert [flag["measure"] for flag in agent["drift"]] == ["errors", "latency"]
     assert "Latency rose" in operator.records(TAB)[2]["Findings"]
 
 

@@ -96,7 +96,7 @@ def test_the_real_client_asks_again_for_a_list_that_does_not_match(claude, monke
 
 @pytest.mark.skipif(presidio_is_installed(), reason="Presidio is installed")
 def test_a_missing_presidio_names_the_install_command():
-    with pytest.raises(OperatorError, match=r"operator-evals\[presidio\]"):
+    with pytest.raises(OperatorError, match="pip install presidio-analyzer"):
         PresidioNames(MASKER)
 
 

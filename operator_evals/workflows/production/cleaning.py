@@ -9,6 +9,7 @@ from operator_evals.domain.errors import OperatorError
 from operator_evals.domain.evidence import ToolCall
 from operator_evals.domain.production import Graded, Shown
 from operator_evals.privacy.names import (
+    INSTALL_PRESIDIO,
     ClaudeNames,
     NameMasker,
     PresidioNames,
@@ -21,9 +22,8 @@ from operator_evals.workflows.production.spending import Spending
 _MOST_WORDS = 150
 _SECONDS_BETWEEN_ATTEMPTS = 3600
 _NOTHING_TO_MASK_WITH = {
-    "auto": "Set ANTHROPIC_API_KEY, or install operator-evals[presidio].",
-    "claude": "Set ANTHROPIC_API_KEY.",
-    "presidio": "Install operator-evals[presidio].",
+    "claude": 'Set ANTHROPIC_API_KEY or, to mask them offline, set names = "presidio".',
+    "presidio": INSTALL_PRESIDIO,
     "none": 'The settings say names = "none".',
 }
 
@@ -33,14 +33,14 @@ class NotCleaned(OperatorError):
 
 
 class Cleaner:
-    """`choice` is the setting `names`. Presidio finds less, so it never stands in for a fault."""
+    """`choice` is the setting `names`. Presidio finds less, so it is used only when chosen."""
 
     def __init__(self, choice: str, masker: Masker, spending: Spending) -> None:
         self._choice = choice
         self._finder: NameMasker | None = None
-        if choice in ("auto", "claude") and (model := spending.model()):
+        if choice == "claude" and (model := spending.model()):
             self._finder = ClaudeNames(model, masker)
-        elif choice in ("auto", "presidio") and presidio_is_installed():
+        elif choice == "presidio" and presidio_is_installed():
             self._finder = PresidioNames(masker)
 
     @property
