@@ -69,10 +69,10 @@ class ResultColumns:
             result, why, output, checked = (grid.text(row, column) for column in place)
             return Beside(result, why, output, checked)
 
-        agree = _alike
         if self._first_seen is None:
             self._first_seen = {case: shown(row) for case, row in found.rows.items()}
-            agree = _same
+        # A write that was refused or cut short leaves rows as they first were.
+        untouched = {r for case, r in found.rows.items() if shown(r) == self._first_seen.get(case)}
         wanted = {
             row: _BLANK
             for row in range(found.header_row + 1, len(grid.rows))
@@ -80,7 +80,11 @@ class ResultColumns:
         }
         for case, row in found.rows.items():
             wanted[row] = self._wanted(case, found.versions[case], self._first_seen.get(case))
-        changed = {row: new for row, new in sorted(wanted.items()) if not agree(shown(row), new)}
+        changed = {
+            row: new
+            for row, new in sorted(wanted.items())
+            if not (_same if row in untouched else _alike)(shown(row), new)
+        }
         if not changed:
             return []
         return [

@@ -17,6 +17,8 @@ from operator_evals.workflows.intake import copy_runs_made_elsewhere
 from operator_evals.workflows.overview import summaries
 from operator_evals.workflows.project import Target
 
+_BEGUN = "runs whose history was begun"
+
 
 def write_back(target: Target) -> list[str]:
     """Write whatever the workbook lacks. Returns warnings; raises `WorkbookError`."""
@@ -75,9 +77,13 @@ class _Plan:
             *self._review(snapshot),
             *monday_tab.edits(self._target, snapshot),
             *production_tab.edits(self._target, snapshot),
-            *self._events(snapshot, in_sheet),
-            *self._history(snapshot, in_sheet),
+            *self._records(snapshot, in_sheet),
         ]
+
+    def _records(self, snapshot: Snapshot, in_sheet: dict[str, runs.EventRow]) -> list[Edit]:
+        """An event vouches for its history, so it goes last, unless that would place its tab."""
+        events, rows = self._events(snapshot, in_sheet), self._history(snapshot, in_sheet)
+        return [*rows, *events] if in_sheet else [*events, *rows]
 
     def _lacking(self, journal: Journal, in_sheet: dict[str, runs.EventRow]) -> list[Event]:
         """New and changed events, and those that were lost although the pause rests on them."""
@@ -137,11 +143,18 @@ class _Plan:
         return [*runs.RUNS.edit(runs.RUNS.read(snapshot), update, append)]
 
     def _history(self, snapshot: Snapshot, in_sheet: dict[str, runs.EventRow]) -> list[Edit]:
-        """A run's rows go in with its event, so the long tab is only read to revise a run."""
+        """A run's rows go in no later than its event, so the long tab is seldom read.
+
+        It is read to revise a run, and after a write that may have been cut short.
+        """
         lacking = {event.id: (of, event) for of, event in self.written if event.kind is Kind.RUN}
         self._runs_revised |= {
             run for run, (of, _) in lacking.items() if run in in_sheet or of.was_ever_written(run)
         }
+        for journal in {of for of, _ in lacking.values()}:
+            new = {run for run, (of, _) in lacking.items() if of is journal}
+            self._runs_revised |= new & (journal.record(_BEGUN, set[str]) or set())
+            journal.save_record(_BEGUN, new)
         if not lacking and not self._runs_revised:
             return []
         table = history.HISTORY.read(snapshot, whole=bool(self._runs_revised))

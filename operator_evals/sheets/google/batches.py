@@ -1,6 +1,6 @@
 """From a plan's edits to the batches that carry them, each of which can land only once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -8,32 +8,42 @@ from operator_evals.domain.workbook import Edit, EditTable, Grid
 from operator_evals.sheets.google.cells import Json
 from operator_evals.sheets.google.draft import Draft, Writes
 from operator_evals.sheets.google.pages import replace_tab
+from operator_evals.sheets.google.pins import guard, mark, pin_columns, pin_rows, pinned, unmark
 from operator_evals.sheets.google.replies import Spreadsheet
 from operator_evals.sheets.google.snapshot import Fetched, GoogleSnapshot
 from operator_evals.sheets.google.tables import edit_table
 
 # Google advises at most 2 MB. The rest is room for the stamp and the commas.
-BATCH_BYTES = 1_990_000
+BATCH_BYTES = 1_980_000
 STAMP_KEY = "operator-evals write"
 STAMPS_KEPT = 20
 _FIRST_STAMP = 1_700_000_000
 
 
 def batches(edits: Sequence[Edit], snapshot: GoogleSnapshot) -> list[list[msgspec.Raw]]:
-    """One batch where all fits. Otherwise appends and pages still go together, in the last."""
+    """One batch where all fits. Each is refused if the rows or columns have shifted."""
     writes = _writes(edits, snapshot)
-    steps = [writes.first, *([block] for block in writes.values), writes.last]
+    guards = _encoded(writes.guards)
+    steps = [
+        writes.first,
+        *([block] for block in writes.values),
+        writes.last,
+        *([request] for request in writes.finish),
+    ]
     packed: list[list[msgspec.Raw]] = []
     room = 0
-    for step in filter(None, steps):
-        encoded = [msgspec.Raw(msgspec.json.encode(request)) for request in step]
+    for encoded in map(_encoded, filter(None, steps)):
         size = sum(map(len, encoded))
         if size > room:
-            packed.append([])
-            room = BATCH_BYTES
+            packed.append([*guards])
+            room = BATCH_BYTES - sum(map(len, guards))
         packed[-1] += encoded
         room -= size
     return packed
+
+
+def _encoded(requests: Sequence[Json]) -> list[msgspec.Raw]:
+    return [msgspec.Raw(msgspec.json.encode(request)) for request in requests]
 
 
 def stamp(layout: Spreadsheet) -> list[Json]:
@@ -44,43 +54,58 @@ def stamp(layout: Spreadsheet) -> list[Json]:
     A few old stamps stay, to stop a write that is overtaken by several.
     """
     used = sorted(m.metadata_id for m in layout.developer_metadata if m.metadata_key == STAMP_KEY)
-    new = {
-        "metadataId": used[-1] + 1 if used else _FIRST_STAMP,
-        "metadataKey": STAMP_KEY,
-        "location": {"spreadsheet": True},
-        "visibility": "DOCUMENT",
-    }
     return [
-        {"createDeveloperMetadata": {"developerMetadata": new}},
-        *(unstamp({"metadataId": old}) for old in used[: 1 - STAMPS_KEPT]),
+        mark(STAMP_KEY, {"spreadsheet": True}, used[-1] + 1 if used else _FIRST_STAMP),
+        *(unmark({"metadataId": old}) for old in used[: 1 - STAMPS_KEPT]),
     ]
 
 
-def unstamp(lookup: Json) -> Json:
-    return {"deleteDeveloperMetadata": {"dataFilter": {"developerMetadataLookup": lookup}}}
+def missing_pins(edits: Sequence[Edit], snapshot: GoogleSnapshot) -> Iterator[Json]:
+    """The pins that must be placed, and the tabs read again, before these edits are safe."""
+    _fetch(edits, snapshot)
+    for edit in edits:
+        if isinstance(edit, EditTable) and (sheet := snapshot.layout.named(edit.tab)):
+            tab, size = sheet.properties.sheet_id, sheet.properties.grid_properties
+            seen = snapshot.fetched[sheet.properties.title]
+            if not seen.grid.rows:
+                continue
+            there, last = seen.pins, size.column_count - 1
+            yield from pin_columns(tab, [*(at for at in edit.columns if at < last), last], there)
+            if edit.update and size.row_count - 1 not in pinned(there, "ROWS"):
+                yield from pin_rows(tab, edit.header_row, size.row_count)
 
 
-def _writes(edits: Sequence[Edit], snapshot: GoogleSnapshot) -> Writes:
-    writes = Writes()
-    drafts: dict[str, Draft] = {}
+def _fetch(edits: Sequence[Edit], snapshot: GoogleSnapshot) -> None:
+    """The plan has as a rule read these tabs already, and then this costs no request."""
     to_read: dict[str, int | None] = {}
     for edit in edits:
-        name = edit.tab.lower()
-        if name not in drafts:
-            drafts[name] = Draft(edit.tab, snapshot.layout.named(edit.tab), writes)
-        tab = drafts[name].sheet.properties.title
-        if isinstance(edit, EditTable):
+        if isinstance(edit, EditTable) and (sheet := snapshot.layout.named(edit.tab)):
+            tab = sheet.properties.title
             so_far = to_read.get(tab, 0)
             header_is_enough = so_far is not None and not (edit.update or edit.row_height)
             to_read[tab] = max(so_far or 0, edit.header_row + 1) if header_is_enough else None
-    # The plan has as a rule read these already, and then this costs no request.
     snapshot.prefetch(to_read)
+
+
+def _writes(edits: Sequence[Edit], snapshot: GoogleSnapshot) -> Writes:
+    _fetch(edits, snapshot)
+    writes = Writes()
+    drafts: dict[str, Draft] = {}
     for edit in edits:
-        draft = drafts[edit.tab.lower()]
-        tab = draft.sheet.properties.title
-        if isinstance(edit, EditTable):
-            empty = Fetched(Grid(snapshot.book, tab, ()), heights=(), first_rows=None)
-            edit_table(edit, draft, snapshot.fetched.get(tab, empty))
-        else:
+        name = edit.tab.lower()
+        is_first = name not in drafts
+        if is_first:
+            drafts[name] = Draft(edit.tab, snapshot.layout.named(edit.tab), writes)
+        draft = drafts[name]
+        if not isinstance(edit, EditTable):
             replace_tab(edit, draft)
+            continue
+        tab = draft.sheet.properties.title
+        seen = snapshot.fetched.get(tab) or Fetched(Grid(snapshot.book, tab, ()))
+        edit_table(edit, draft, seen)
+        if is_first:
+            writes.guards += guard(draft.id, seen.pins)
+            # Pinning what this write adds spares the next one two requests.
+            writes.finish += pin_columns(draft.id, [*edit.columns, draft.columns - 1], seen.pins)
+            writes.finish += pin_rows(draft.id, edit.header_row, draft.rows)
     return writes

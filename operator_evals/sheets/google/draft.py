@@ -17,13 +17,16 @@ _PIXELS_A_CHARACTER = 7
 class Writes:
     """Requests, in the order in which they are sent.
 
-    `first` makes room and writes headers. `values` may be spread over batches, since writing one
-    twice does no harm. `last` must happen once and together.
+    `guards` open every batch. `first` makes room and writes headers. `values` may be spread over
+    batches: changed cells, and long lists of new rows. `last` happens together, and only after all
+    those. `finish` may be spread too, since little is lost without it.
     """
 
+    guards: list[Json] = field(default_factory=list)
     first: list[Json] = field(default_factory=list)
     values: list[Json] = field(default_factory=list)
     last: list[Json] = field(default_factory=list)
+    finish: list[Json] = field(default_factory=list)
 
 
 class Draft:

@@ -17,12 +17,12 @@ def is_locked(sheet: Sheet, grid: Grid | None) -> bool:
         return False
     if grid is None:
         return any(lock.range == Range() and not lock.unprotected_ranges for lock in binding)
-    top, columns = _where_results_go(grid)
+    top, columns = where_results_go(grid)
     rows = range(top, max(len(grid.rows), top + 1))
     return any(_blocks(lock, rows, column) for lock in binding for column in columns)
 
 
-def _where_results_go(grid: Grid) -> tuple[int, Sequence[int]]:
+def where_results_go(grid: Grid) -> tuple[int, Sequence[int]]:
     """The first row to be written, and the columns."""
     for row, texts in enumerate(grid.rows):
         if ours := [column for column, text in enumerate(texts) if text.startswith(OURS)]:

@@ -22,6 +22,10 @@ class Rejected(WorkbookError):
     """A request did not fit the workbook, perhaps because that changed after it was read."""
 
 
+class Protected(WorkbookError):
+    """The account may not change that part of the workbook."""
+
+
 def refusal(
     place: str, account: Account, status: int, error: Mapping[str, Any], writing: bool
 ) -> WorkbookError:
@@ -65,7 +69,7 @@ def refusal(
 
 
 def protected(place: str, account: Account, what: str) -> WorkbookError:
-    return WorkbookError(
+    return Protected(
         f"{place}: {what} is protected. Open Data > Protect sheets and ranges, and let "
         f"{account.address or 'your account'} edit it, or remove the protection."
     )

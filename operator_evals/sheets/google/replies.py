@@ -15,8 +15,10 @@ LAYOUT_FIELDS = (
 )
 # values:batchGet is leaner, but cannot tell a formula or an error from text that looks like one.
 CELL_FIELDS = (
-    "sheets(properties/sheetId,data(rowMetadata/pixelSize,"
-    "rowData/values(formattedValue,userEnteredValue/formulaValue,effectiveValue/errorValue/type)))"
+    "sheets(properties/sheetId,data("
+    "rowMetadata(pixelSize,developerMetadata(metadataId,metadataKey)),"
+    "columnMetadata(pixelSize,developerMetadata(metadataId,metadataKey)),"
+    "rowData/values(formattedValue,userEnteredValue,effectiveValue/errorValue/type)))"
 )
 
 
@@ -31,6 +33,9 @@ class Range(Reply, frozen=True):
     end_row_index: int = NO_END
     start_column_index: int = 0
     end_column_index: int = NO_END
+
+    def has_row(self, row: int) -> bool:
+        return self.start_row_index <= row < self.end_row_index
 
     def has_column(self, column: int) -> bool:
         return self.start_column_index <= column < self.end_column_index
@@ -79,8 +84,10 @@ class Content(Reply, frozen=True):
 
 
 class CellData(Reply, frozen=True):
+    """A cell that shows something though nothing was entered is filled by another's formula."""
+
     formatted_value: str = ""
-    user_entered_value: Content = Content()
+    user_entered_value: Content | None = None
     effective_value: Content = Content()
 
 
@@ -88,13 +95,22 @@ class RowData(Reply, frozen=True):
     values: tuple[CellData, ...] = ()
 
 
-class RowSize(Reply, frozen=True):
+class Metadata(Reply, frozen=True):
+    metadata_id: int = 0
+    metadata_key: str = ""
+
+
+class Line(Reply, frozen=True):
+    """A row or a column."""
+
     pixel_size: int = 0
+    developer_metadata: tuple[Metadata, ...] = ()
 
 
 class GridData(Reply, frozen=True):
     row_data: tuple[RowData, ...] = ()
-    row_metadata: tuple[RowSize, ...] = ()
+    row_metadata: tuple[Line, ...] = ()
+    column_metadata: tuple[Line, ...] = ()
 
 
 class Size(Reply, frozen=True):
@@ -117,11 +133,6 @@ class Sheet(Reply, frozen=True):
     tables: tuple[Table, ...] = ()
     protected_ranges: tuple[Protection, ...] = ()
     data: tuple[GridData, ...] = (GridData(),)
-
-
-class Metadata(Reply, frozen=True):
-    metadata_id: int = 0
-    metadata_key: str = ""
 
 
 class Spreadsheet(Reply, frozen=True):

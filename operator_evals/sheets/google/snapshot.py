@@ -1,5 +1,6 @@
 """A Google Sheet as it was read."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,18 +9,26 @@ from gspread.utils import absolute_range_name
 from operator_evals.domain.errors import WorkbookError, suggestion
 from operator_evals.domain.workbook import Area, Grid, Position
 from operator_evals.sheets.google.link import COPY_THE_LINK
+from operator_evals.sheets.google.pins import Pin, pins_in
 from operator_evals.sheets.google.refusals import Rejected
 from operator_evals.sheets.google.replies import GridData, Sheet, Spreadsheet
 from operator_evals.sheets.google.service import Service
 
+_FILLS_A_COLUMN = re.compile(r"=\s*(?:\{[^;]*;\s*)?(?:ARRAYFORMULA|MAP|BYROW)\(", re.IGNORECASE)
+
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
-    """`first_rows` is None where this is the whole tab. `heights` are in pixels."""
+    """`first_rows` is None where this is the whole tab. `heights` are in pixels.
+
+    `arrays` are the formulas that fill the cells under them, even those that look empty.
+    """
 
     grid: Grid
-    heights: Sequence[int]
-    first_rows: int | None
+    heights: Sequence[int] = ()
+    first_rows: int | None = None
+    pins: Sequence[Pin] = ()
+    arrays: Sequence[Position] = ()
 
     def covers(self, first_rows: int | None) -> bool:
         return self.first_rows is None or (first_rows is not None and first_rows <= self.first_rows)
@@ -77,7 +86,10 @@ class GoogleSnapshot:
             if data is None:
                 raise Rejected(f'{self.book}: the tab "{tab}" changed as it was read. Try again.')
             heights = [row.pixel_size for row in data.row_metadata]
-            self.fetched[tab] = Fetched(_grid(self.book, sheet, data), heights, first_rows)
+            grid = _grid(self.book, sheet, data)
+            self.fetched[tab] = Fetched(
+                grid, heights, first_rows, pins_in(data), _arrays(grid, data)
+            )
 
     def grid(self, tab: str, first_rows: int | None = None) -> Grid:
         if tab not in self._sheets:
@@ -92,6 +104,15 @@ class GoogleSnapshot:
         return None if first_rows is None or first_rows >= length else max(first_rows, 1)
 
 
+def _arrays(grid: Grid, data: GridData) -> list[Position]:
+    return [
+        (row, column)
+        for row, column in sorted(grid.formulas)
+        if (entered := data.row_data[row].values[column].user_entered_value)
+        and _FILLS_A_COLUMN.match(entered.formula_value)
+    ]
+
+
 def _grid(book: str, sheet: Sheet, data: GridData) -> Grid:
     rows: list[list[str]] = []
     faults: dict[Position, str] = {}
@@ -99,7 +120,8 @@ def _grid(book: str, sheet: Sheet, data: GridData) -> Grid:
     for row, cells in enumerate(data.row_data):
         texts = [cell.formatted_value for cell in cells.values]
         for column, cell in enumerate(cells.values):
-            if cell.user_entered_value.formula_value:
+            entered = cell.user_entered_value
+            if entered.formula_value if entered else cell.formatted_value:
                 formulas.add((row, column))
             if error := cell.effective_value.error_value:
                 faults[row, column] = (

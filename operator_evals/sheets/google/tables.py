@@ -1,6 +1,8 @@
 """The requests for an `EditTable`."""
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+
+import msgspec
 
 from operator_evals.domain.errors import WorkbookError
 from operator_evals.domain.workbook import OURS, Column, EditTable, Look, Value
@@ -11,6 +13,7 @@ from operator_evals.sheets.google.snapshot import Fetched
 
 # Small enough that a block of the longest cells is near the size of a batch.
 _ROWS_A_BLOCK = 20
+_APPEND_BYTES = 250_000
 
 
 def edit_table(edit: EditTable, draft: Draft, seen: Fetched) -> None:
@@ -22,6 +25,7 @@ def edit_table(edit: EditTable, draft: Draft, seen: Fetched) -> None:
     }
     _refuse_formulas(edit, new, seen)
     written = [*edit.update.values(), *edit.append, edit.columns]
+    is_new = not draft.rows
     draft.make_room(
         # Google will not freeze every row of a tab, so there is always one under the header.
         rows=max(edit.header_row + 1, max(edit.update, default=0)) + 1,
@@ -31,21 +35,32 @@ def edit_table(edit: EditTable, draft: Draft, seen: Fetched) -> None:
     draft.headed |= new
     draft.writes.first += [*_new_columns(edit, draft, new), *_widened(edit, draft, new)]
     draft.writes.values += _blocks(edit.update, draft)
+    appends = [*_appends(edit.append, draft)]
+    (draft.writes.values if len(appends) > 1 else draft.writes.last).extend(appends)
     draft.writes.last += [
         *_dress_updated(edit, draft, new),
-        *_appended(edit, draft, seen),
-        *draft.heights(_unset_heights(edit, draft, seen)),
+        *_dress_appended(edit, draft, seen),
         *_colours(edit, draft),
+        *_filter(edit, draft, new, is_new),
     ]
+    draft.writes.finish += draft.heights(_unset_heights(edit, draft, seen))
 
 
 def _refuse_formulas(edit: EditTable, new: Set[int], seen: Fetched) -> None:
-    for row, column in sorted(seen.grid.formulas):
-        if column in edit.update.get(row, ()) or (row == edit.header_row and column in new):
-            raise WorkbookError(
-                f"{seen.grid.place(row, column)}: this cell holds a formula, and we never write "
-                "over one. Move the formula to a column of your own."
-            )
+    in_the_way = [
+        (row, column)
+        for row, column in seen.grid.formulas
+        if column in edit.update.get(row, ()) or (row == edit.header_row and column in new)
+    ]
+    for top, column in seen.arrays:
+        updated = (cells for row, cells in edit.update.items() if row > top)
+        if any(cells.get(column) is not None for cells in (*updated, *edit.append)):
+            in_the_way.append((top, column))
+    if in_the_way:
+        raise WorkbookError(
+            f"{seen.grid.place(*min(in_the_way))}: this cell holds a formula or is filled by one, "
+            "and we never write over that. Move the formula to a column of your own."
+        )
 
 
 def _new_columns(edit: EditTable, draft: Draft, new: Set[int]) -> Iterator[Json]:
@@ -58,26 +73,43 @@ def _new_columns(edit: EditTable, draft: Draft, new: Set[int]) -> Iterator[Json]
         yield from _dress_column(draft.area(header + 1, None, at), edit.columns[at])
 
 
-def _widened(edit: EditTable, draft: Draft, new: Set[int]) -> Iterator[Json]:
+def _wider(old: Range, edit: EditTable, draft: Draft, new: Set[int]) -> Json | None:
     """A filter or table sorts only its own columns, and would leave our results behind."""
-    ends = {run.start: run.stop for run in runs(new)}
+    end = {run.start: run.stop for run in runs(new)}.get(old.end_column_index)
+    if end is None or not old.has_row(edit.header_row):
+        return None
+    foot = None if old.end_row_index == NO_END else old.end_row_index
+    left = old.start_column_index
+    return draft.area(old.start_row_index, foot, left, end - left)
 
-    def wider(old: Range) -> Json | None:
-        end = ends.get(old.end_column_index)
-        if end is None or not old.start_row_index <= edit.header_row < old.end_row_index:
-            return None
-        foot = None if old.end_row_index == NO_END else old.end_row_index
-        left = old.start_column_index
-        return draft.area(old.start_row_index, foot, left, end - left)
 
+def _widened(edit: EditTable, draft: Draft, new: Set[int]) -> Iterator[Json]:
     for table in draft.sheet.tables:
-        if area := wider(table.range):
+        if area := _wider(table.range, edit, draft, new):
             wider_table = {"tableId": table.table_id, "range": area}
             yield {"updateTable": {"table": wider_table, "fields": "range"}}
     basic = draft.sheet.basic_filter
-    if basic and not basic.table_id and (area := wider(basic.range)):
-        # Its sort order is left out: sending that would sort the person's rows again.
-        yield {"setBasicFilter": {"filter": {"range": area, "filterSpecs": basic.filter_specs}}}
+    if basic and not basic.table_id and (area := _wider(basic.range, edit, draft, new)):
+        yield _set_filter(area, basic.filter_specs)
+
+
+def _filter(edit: EditTable, draft: Draft, new: Set[int], is_new: bool) -> Iterator[Json]:
+    """A tab that we add gets a filter, and a tab of ours keeps its new rows inside that."""
+    basic = draft.sheet.basic_filter
+    if is_new:
+        yield _set_filter(draft.area(edit.header_row, None, 0, draft.columns), ())
+    elif edit.append and edit.tab.startswith(OURS) and basic and not basic.table_id:
+        old = basic.range
+        width = min(old.end_column_index, draft.columns) - old.start_column_index
+        area = draft.area(old.start_row_index, None, old.start_column_index, width)
+        area = _wider(old, edit, draft, new) or area
+        area.pop("endRowIndex", None)
+        yield _set_filter(area, basic.filter_specs)
+
+
+def _set_filter(area: Json, specs: Sequence[Json]) -> Json:
+    # Its sort order is left out: sending that would sort the person's rows again.
+    return {"setBasicFilter": {"filter": {"range": area, "filterSpecs": specs}}}
 
 
 def _blocks(update: Mapping[int, Mapping[int, Value]], draft: Draft) -> Iterator[Json]:
@@ -103,19 +135,29 @@ def _dress_updated(edit: EditTable, draft: Draft, new: Set[int]) -> Iterator[Jso
                 yield from _dress_column(draft.area(span.start, span.stop, at), column)
 
 
-def _appended(edit: EditTable, draft: Draft, seen: Fetched) -> Iterator[Json]:
+def _appends(append: Sequence[Mapping[int, Value]], draft: Draft) -> Iterator[Json]:
+    """Google picks the row, so that a row typed a moment ago is not written over."""
+    blocks: list[list[msgspec.Raw]] = []
+    room = 0
+    for cells in append:
+        values = [stored(cells.get(at)) for at in range(max(cells, default=0) + 1)]
+        row = msgspec.Raw(msgspec.json.encode({"values": values}))
+        if len(row) > room:
+            blocks.append([])
+            room = _APPEND_BYTES
+        blocks[-1].append(row)
+        room -= len(row)
+    for rows in blocks:
+        yield {"appendCells": {"sheetId": draft.id, "rows": rows, "fields": "userEnteredValue"}}
+
+
+def _dress_appended(edit: EditTable, draft: Draft, seen: Fetched) -> Iterator[Json]:
     if not edit.append:
         return
-    rows = [
-        {"values": [stored(cells.get(at)) for at in range(max(cells, default=0) + 1)]}
-        for cells in edit.append
-    ]
-    # Google picks the row, so that a row typed a moment ago is not written over.
-    yield {"appendCells": {"sheetId": draft.id, "rows": rows, "fields": "userEnteredValue"}}
     if seen.first_rows is None:
         filled = [row for row, cells in edit.update.items() if any(map(stored, cells.values()))]
         top = max(len(seen.grid.rows), edit.header_row + 1, max(filled, default=0) + 1)
-        end = top + sum(any(row["values"]) for row in rows)
+        end = top + sum(any(map(stored, cells.values())) for cells in edit.append)
         draft.rows = max(draft.rows, end)
     else:
         # We did not read where the rows end. Those above the foot were dressed with their column.

@@ -1,21 +1,25 @@
 """A Google Sheet that people may be editing while we write."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from operator_evals.domain.errors import WorkbookBusy
 from operator_evals.domain.settings import GoogleSettings
 from operator_evals.domain.workbook import OURS, Edit, Plan
-from operator_evals.sheets.google.batches import batches, stamp, unstamp
+from operator_evals.sheets.google.batches import batches, missing_pins, stamp
+from operator_evals.sheets.google.cells import Json
 from operator_evals.sheets.google.link import gid
-from operator_evals.sheets.google.protection import is_locked
-from operator_evals.sheets.google.refusals import Rejected, protected
+from operator_evals.sheets.google.pins import pin_columns, pin_rows, unmark
+from operator_evals.sheets.google.protection import is_locked, where_results_go
+from operator_evals.sheets.google.refusals import Protected, Rejected, protected
 from operator_evals.sheets.google.replies import Spreadsheet
 from operator_evals.sheets.google.service import Service
 from operator_evals.sheets.google.snapshot import GoogleSnapshot
 
-_MOST_ROUNDS = 8
+_MOST_ROUNDS = 10
+_RESULT_COLUMNS = 4
 
 
 class GoogleWorkbook:
@@ -46,9 +50,9 @@ class GoogleWorkbook:
         return self._last_read
 
     def check_writable(self, tab: str) -> None:
-        # Only a write shows that we may write. This one removes something that is never there.
-        nothing = unstamp({"metadataKey": "operator-evals write check"})
-        layout = self._service.patiently(lambda: self._service.write([nothing]))
+        # Only a write shows that we may write. This one places the pins that results will need.
+        pins = [*_likely_pins(self._last_read, tab)] if self._last_read else []
+        layout = self._service.patiently(lambda: self._pin(pins))
         seen = self._last_read.fetched if self._last_read else {}
         for name, sheet in layout.grids.items():
             has_cases = name.lower() == tab.lower()
@@ -60,15 +64,17 @@ class GoogleWorkbook:
     def update(self, plan: Plan) -> None:
         """Plan and write, then read and plan again, until nothing is left to do.
 
-        A write is never sent twice: after a fault, it may have landed or rows may have moved, so
-        the work begins again from a fresh read. One too large for a batch can be cut short, but
-        its appended rows and pages are then all still to come.
+        After a fault a write may have landed, or rows may have moved, so the work begins again
+        from a fresh read. One too large for a batch can be cut short. Some rows of a long append
+        may then be there, but its short appends and its pages are all still to come.
         """
         self._service.patiently(lambda: self._settle(plan))
 
     def _settle(self, plan: Plan) -> None:
         layout = self._service.layout()
         landed: Sequence[Edit] = ()
+        just_pinned = False
+        refused: tuple[object, str] | None = None
         for _ in range(_MOST_ROUNDS):
             snapshot = self._snapshot(layout)
             try:
@@ -76,17 +82,51 @@ class GoogleWorkbook:
                 # Asked again for just what landed: the sheet shows it in its own way, such as cut.
                 if not edits or edits == landed:
                     return
-                for batch in batches(edits, snapshot):
-                    layout = self._service.write([*stamp(layout), *batch])
+                if not just_pinned and (pins := [*missing_pins(edits, snapshot)]):
+                    layout, just_pinned = self._pin(pins), True
+                    continue
+                layout = self._send(edits, snapshot)
                 landed = edits
-            except Rejected:
-                expected, layout = layout, self._service.layout()
-                if layout == expected:
+            except Rejected as rejection:
+                state = layout, [tab.pins for tab in snapshot.fetched.values()]
+                if refused == (state, str(rejection)):
                     raise
+                refused, layout = (state, str(rejection)), self._service.layout()
+            just_pinned = False
         raise WorkbookBusy(
             f"{layout.properties.title}: the sheet kept changing while results were being "
             "written. Try again when nobody is sorting or moving its rows."
         )
 
+    def _send(self, edits: Sequence[Edit], snapshot: GoogleSnapshot) -> Spreadsheet:
+        service = self._service
+        first, *others = batches(edits, snapshot)
+        layout = service.write([*stamp(snapshot.layout), *first])
+        for batch in others:
+            # A long write waits out the quota where it is. Its stamp keeps a repeat from landing.
+            layout = service.patiently(partial(service.write, [*stamp(layout), *batch]))
+        return layout
+
+    def _pin(self, pins: Sequence[Json]) -> Spreadsheet:
+        """A pin that Google will not take, as on a protected row, must not keep results out."""
+        nothing = unmark({"metadataKey": "operator-evals write check"})
+        try:
+            return self._service.write([nothing, *pins])
+        except (Protected, Rejected):
+            return self._service.write([nothing])
+
     def _snapshot(self, layout: Spreadsheet) -> GoogleSnapshot:
         return GoogleSnapshot(self._service, layout, gid(self._url))
+
+
+def _likely_pins(snapshot: GoogleSnapshot, cases_tab: str) -> Iterator[Json]:
+    """A wrong guess costs the write two more requests."""
+    for name, sheet in snapshot.layout.grids.items():
+        tab, size = sheet.properties.sheet_id, sheet.properties.grid_properties
+        if name.lower() == cases_tab.lower() and (seen := snapshot.fetched.get(name)):
+            top, ours = where_results_go(seen.grid)
+            columns = [*ours, *range(ours[0], ours[0] + _RESULT_COLUMNS), size.column_count]
+            yield from pin_columns(tab, (min(c, size.column_count - 1) for c in columns), seen.pins)
+            yield from pin_rows(tab, max(top - 1, 0), size.row_count)
+        elif name.startswith(OURS):
+            yield from pin_rows(tab, 0, size.row_count)

@@ -56,7 +56,7 @@ def test_a_large_write_is_split_with_its_appends_last(book):
     book.open().update(record("r1", "x" * 30_000))
     writes = [call for call in book.server.calls if call.kind == "write"]
     appends = [any("appendCells" in step for step in call.body["requests"]) for call in writes]
-    assert appends == [False, False, True]
+    assert appends == [False, False, False, True]
     assert max(call.size for call in writes) < 2_000_000
 
 
@@ -64,7 +64,7 @@ def test_a_large_write_is_split_with_its_appends_last(book):
 def test_a_fault_loses_and_doubles_nothing(book, fault, monkeypatch):
     monkeypatch.setattr(service, "_TIMEOUT", 0.5)
     book.server.fail("read", 429, "html 200")
-    book.server.fail("write", fault)
+    book.server.fail("write", fault, None, fault)
     book.open().update(record("r1"))
     assert book.rows("Eval runs")[1:] == [["r1", "PASS"]]
 
@@ -89,7 +89,7 @@ def test_a_write_that_lands_late_is_not_doubled(book, lands_first):
     ],
 )
 def test_rows_that_move_just_before_the_write_are_mended(book, act):
-    book.server.before("write", lambda: act(book))
+    book.server.before("write", None, lambda: act(book))
     book.open().update(record("r1"))
     for row in book.rows("Cases")[1:]:
         assert row in (["new"], [row[0], "PASS", row[0] + "!"])
@@ -133,6 +133,7 @@ def test_rules_and_stamps_do_not_pile_up(book):
     assert runs.cell(STAMPS_KEPT + 2, 1)["dataValidation"]["showCustomUi"]
     assert len(book["Cases"].extras["conditionalFormats"]) == len(COLOURS)
     assert len(book.server.spreadsheet.metadata) == STAMPS_KEPT
+    assert len(runs.marks()) == 4
 
 
 def test_a_filter_is_widened_and_a_set_height_is_kept(book):
@@ -149,6 +150,55 @@ def test_a_filter_is_widened_and_a_set_height_is_kept(book):
     assert tab.extras["basicFilter"]["filterSpecs"] == criteria
     assert [row[0] for row in book.rows("Cases")] == ["ID", "a", "b", "c"]
     assert [row.height for row in tab.rows[1:4]] == [53, 90, 53]
+
+
+def test_a_native_table_is_widened_but_not_one_that_does_not_adjoin(book):
+    beside = {"tableId": "a", "range": {"endRowIndex": 4, "endColumnIndex": 1}}
+    below = {"tableId": "b", "range": {"startRowIndex": 9, "endRowIndex": 12, "endColumnIndex": 1}}
+    book["Cases"].extras["tables"] += [beside, below]
+    book["Cases"].extras["basicFilter"] = {"tableId": "a", "range": beside["range"]}
+    book.open().update(record("r1"))
+    ranges = [table["range"] for table in book["Cases"].extras["tables"]]
+    assert [(r["endRowIndex"], r["endColumnIndex"]) for r in ranges] == [(4, 3), (12, 1)]
+    assert book["Cases"].extras["basicFilter"]["tableId"] == "a"
+
+
+def test_a_new_tab_gets_a_filter_that_keeps_its_criteria_and_takes_in_new_rows(book):
+    book.open().update(record("r1"))
+    criteria = [{"columnIndex": 1, "filterCriteria": {"hiddenValues": ["PASS"]}}]
+    extras_of(book)["basicFilter"]["filterSpecs"] = criteria
+    book.open().update(record("r2"))
+    area = extras_of(book)["basicFilter"]["range"]
+    assert (area["endRowIndex"], area["endColumnIndex"]) == (3, 2)
+    assert extras_of(book)["basicFilter"]["filterSpecs"] == criteria
+    del extras_of(book)["basicFilter"]
+    book.open().update(record("r3"))
+    assert "basicFilter" not in extras_of(book)
+
+
+def extras_of(book):
+    return book["Eval runs"].extras
+
+
+@pytest.mark.parametrize(
+    ("formula", "results"),
+    [("=A1:A4", ["Eval result", "x", "y", "z"]), ("=ARRAYFORMULA(T(A:A))", ["Eval result", ""])],
+)
+def test_cells_that_an_array_formula_fills_are_not_overwritten(book, formula, results):
+    book["Cases"].spill(0, 1, formula, results)
+    before = book.rows("Cases")
+    with pytest.raises(WorkbookError, match=r"Cases!B.*filled by one"):
+        book.open().update(record("r1"))
+    assert book.rows("Cases") == before
+
+
+def test_pins_that_google_will_not_take_do_not_keep_results_out(book):
+    workbook = book.open()
+    workbook.read().grid("Cases")
+    book.delete("Cases", 500)
+    workbook.check_writable("Cases")
+    workbook.update(record("r1"))
+    assert book.rows("Cases")[1] == ["a", "PASS", "a!"]
 
 
 def test_error_cells_are_faults(book):

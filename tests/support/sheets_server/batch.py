@@ -2,10 +2,12 @@
 
 import copy
 import re
-from itertools import product
+from itertools import count, product
 
 from support.sheets_server.discovery import Refusal, mask, overlay
 from support.sheets_server.spreadsheet import Row, Tab
+
+_IDS = count(1)
 
 
 def apply(spreadsheet, requests):
@@ -38,7 +40,8 @@ def _snake_case(name):
 
 def _copy(tab):
     twin = copy.copy(tab)
-    twin.rows = [Row(dict(row.cells), row.height) for row in tab.rows]
+    twin.rows = [Row(dict(row.cells), row.height, row.marks) for row in tab.rows]
+    twin.column_marks = dict(tab.column_marks)
     twin.view, twin.widths, twin.extras = copy.deepcopy((tab.view, tab.widths, tab.extras))
     return twin
 
@@ -102,6 +105,8 @@ class Batch:
 
     def __init__(self, spreadsheet):
         self.book = spreadsheet
+        marks = (mark for tab in spreadsheet.tabs for mark in tab.marks())
+        self._ids = {mark["metadataId"] for mark in (*spreadsheet.metadata, *marks)}
 
     def _tab(self, holder):
         for tab in self.book.tabs:
@@ -244,10 +249,39 @@ class Batch:
         new = body["developerMetadata"]
         if not (new.get("metadataKey") and new.get("visibility") and new.get("location")):
             raise Refusal("Developer metadata must have a key, a visibility and a location.")
-        if any(old["metadataId"] == new["metadataId"] for old in self.book.metadata):
+        new = {"metadataId": next(_IDS), **new}
+        if new["metadataId"] in self._ids:
             raise Refusal(f"Developer metadata with ID [{new['metadataId']}] already exists.")
-        self.book.metadata = [*self.book.metadata, new]
+        self._ids.add(new["metadataId"])
+        if "dimensionRange" in new["location"]:
+            self._change_marks(new["location"]["dimensionRange"], lambda marks: (*marks, new))
+        else:
+            self.book.metadata = [*self.book.metadata, new]
 
     def delete_developer_metadata(self, body):
-        lookup = body["dataFilter"]["developerMetadataLookup"].items()
-        self.book.metadata = [old for old in self.book.metadata if not lookup <= old.items()]
+        lookup = dict(body["dataFilter"]["developerMetadataLookup"])
+        place = lookup.pop("metadataLocation", None)
+
+        def kept(marks):
+            gone = [mark for mark in marks if lookup.items() <= mark.items()]
+            self._ids -= {mark["metadataId"] for mark in gone}
+            return tuple(mark for mark in marks if mark not in gone)
+
+        if place:
+            assert lookup.pop("locationMatchingStrategy") == "EXACT_LOCATION"
+            self._change_marks(place["dimensionRange"], kept)
+            return
+        self.book.metadata = [*kept(self.book.metadata)]
+        for tab in self.book.tabs:
+            tab.column_marks = {at: kept(marks) for at, marks in tab.column_marks.items()}
+            for row in tab.rows:
+                row.marks = row.marks and kept(row.marks)
+
+    def _change_marks(self, span, change):
+        tab, at, rows = self._tab(span), span["startIndex"], span["dimension"] == "ROWS"
+        if span["endIndex"] != at + 1 or at >= (len(tab.rows) if rows else tab.columns):
+            raise Refusal("The range must be a single row or column within the grid.")
+        if rows:
+            tab.rows[at].marks = change(tab.rows[at].marks)
+        else:
+            tab.column_marks[at] = change(tab.column_marks.get(at, ()))

@@ -96,6 +96,10 @@ class SheetsServer:
         """
         self._faults[kind] += faults
 
+    def stop_failing(self):
+        for faults in self._faults.values():
+            faults.clear()
+
     def before(self, kind, *actions):
         """Run each of these just before one of the next calls of a kind. None skips a call."""
         self._actions[kind] += actions

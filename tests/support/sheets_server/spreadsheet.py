@@ -16,10 +16,13 @@ class Row:
 
     cells: dict = field(default_factory=dict)
     height: int = 21
+    marks: tuple = ()
 
 
 def shown(cell):
     entered = cell.get("userEnteredValue", {})
+    if not entered and "spilled" in cell:
+        return cell["spilled"]
     if "formulaValue" in entered:
         return cell["result"]
     if "numberValue" not in entered:
@@ -34,7 +37,7 @@ def shown(cell):
 
 def _as_read(cell):
     if "userEnteredValue" not in cell:
-        return cell
+        return {**cell, "formattedValue": shown(cell)}
     text, effective = shown(cell), cell["userEnteredValue"]
     if "formulaValue" in effective:
         error = _ERRORS.get(text)
@@ -51,6 +54,7 @@ class Tab:
         self.kind = "GRID"
         self.view = {}
         self.widths = {}
+        self.column_marks = {}
         self.extras = {"merges": [], "conditionalFormats": [], "protectedRanges": [], "tables": []}
 
     def cell(self, row, column):
@@ -91,11 +95,47 @@ class Tab:
     def delete(self, row):
         del self.rows[row]
 
+    def spill(self, row, column, formula, results):
+        """An array formula, which shows its first result and fills the cells below."""
+        self.type(row, column, formula, results[0])
+        for below, text in enumerate(results[1:], row + 1):
+            self.rows[below].cells[column] = {"spilled": text}
+
+    def insert_column(self, column, values=()):
+        self._rearrange([*range(column), None, *range(column, self.columns)])
+        for row, value in enumerate(values):
+            self.type(row, column, value)
+
+    def delete_column(self, column):
+        self._rearrange([at for at in range(self.columns) if at != column])
+
+    def move_column(self, column, to):
+        order = [at for at in range(self.columns) if at != column]
+        self._rearrange([*order[:to], column, *order[to:]])
+
+    def _rearrange(self, order):
+        def moved(by_column):
+            return {new: by_column[old] for new, old in enumerate(order) if old in by_column}
+
+        self.columns = len(order)
+        self.widths, self.column_marks = moved(self.widths), moved(self.column_marks)
+        for row in self.rows:
+            row.cells = moved(row.cells)
+
+    def marks(self):
+        """The developer metadata on rows and columns."""
+        lines = [*(row.marks for row in self.rows), *self.column_marks.values()]
+        return [mark for marks in lines for mark in marks]
+
     def sort(self, column=0, reverse=False, first_row=1):
+        """Hidden metadata stays behind, since nobody promises that it follows a sort."""
         rows = slice(first_row, self.used_rows())
+        marks = [row.marks for row in self.rows]
         self.rows[rows] = sorted(
             self.rows[rows], key=lambda row: shown(row.cells.get(column, {})), reverse=reverse
         )
+        for row, there in zip(self.rows, marks, strict=True):
+            row.marks = there
 
     def protect(self, unprotected=(), **area):
         self.extras["protectedRanges"].append(
@@ -117,8 +157,16 @@ class Tab:
             ]
             while data and not data[-1]:
                 data.pop()
-            heights = [{"pixelSize": row.height} for row in rows]
-            sheet["data"] = [{"rowData": [{"values": v} for v in data], "rowMetadata": heights}]
+            columns = [self.column_marks.get(at, ()) for at in range(self.columns)]
+            sheet["data"] = [
+                {
+                    "rowData": [{"values": values} for values in data],
+                    "rowMetadata": [
+                        {"pixelSize": row.height, "developerMetadata": [*row.marks]} for row in rows
+                    ],
+                    "columnMetadata": [{"developerMetadata": [*marks]} for marks in columns],
+                }
+            ]
         return sheet
 
 
