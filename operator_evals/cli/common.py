@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -65,12 +66,23 @@ def errors_told(*, as_json: bool = False) -> Iterator[None]:
     # Being told to stop is handled like Ctrl-C, so that an agent's processes end with us.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    sys.unraisablehook = _interrupt_again
     try:
         yield
     except KeyboardInterrupt:
         _give_up("Interrupted. What was finished is saved: carry on with run --continue.", as_json)
     except TROUBLES as error:
         _give_up(in_words(error), as_json)
+
+
+def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+    """A Ctrl-C that lands while an object is being freed would be printed, and then ignored."""
+    if lost.exc_type is KeyboardInterrupt:
+        again = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
+        again.daemon = True
+        again.start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _give_up(message: str, as_json: bool) -> NoReturn:

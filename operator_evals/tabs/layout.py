@@ -13,6 +13,7 @@ Row = Mapping[str, Value]
 
 LONGEST_CELL = 32_000
 """In UTF-16 units: within the limits of Excel and of Google Sheets alike."""
+_MOST_DIGITS = 15
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,10 +81,12 @@ def lines_needed(text: str, width: float, most: int) -> int:
 def whole_number(text: str) -> int | None:
     """A count of ours as it is shown, whichever way the sheet groups its digits."""
     digits = re.sub(r"[^0-9]", "", re.sub(r"[.,]\d{1,2}$", "", text))
-    return int(digits) if digits else None
+    return int(digits) if 0 < len(digits) <= _MOST_DIGITS else None
 
 
 def decimal_number(text: str) -> float | None:
     """A decimal of ours as it is shown, whichever mark the sheet's language uses."""
-    found = re.search(r"^(.*\d)[.,](\d+)\D*$", text)
-    return float(f"{re.sub('[^0-9]', '', found[1])}.{found[2]}") if found else whole_number(text)
+    if not (found := re.search(r"^(.*\d)[.,](\d+)\D*$", text)):
+        return whole_number(text)
+    whole = re.sub("[^0-9]", "", found[1])
+    return float(f"{whole}.{found[2]}") if len(whole) <= _MOST_DIGITS else None

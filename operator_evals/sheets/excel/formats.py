@@ -40,6 +40,7 @@ BUILT_IN = {
     48: "##0.0E+0",
 }
 
+_LONGEST_CODE = 1_000  # Excel itself stops at 255.
 _TOKEN = re.compile(r'"[^"]*"?|\[[^\]]*\]|[\\_*].|general|am/pm|a/p|e[+-]|.', re.I | re.S)
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=)\s*(-?\d+(?:\.\d+)?)\]")
 _ELAPSED = re.compile(r"\[(h+|m+|s+)\]", re.I)
@@ -106,6 +107,8 @@ def dressed_text(text: str, code: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _sections(code: str) -> list[_Section]:
+    if len(code) > _LONGEST_CODE:
+        return []
     groups: list[list[str]] = [[]]
     for token in _TOKEN.findall(code):
         if token == ";":

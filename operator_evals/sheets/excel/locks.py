@@ -24,7 +24,7 @@ def check_closed(path: Path) -> None:
                 owner = excerpt("".join(filter(str.isprintable, owner_in(stream.read(1024)))))
             raise WorkbookBusy(
                 f"{path.name} is open in {program}{f' ({owner})' if owner else ''}. Close it and "
-                f"try again. If nobody has it open, delete the hidden file {lock}"
+                f"try again. If nobody has it open, delete the hidden file {lock.name} beside it."
             )
 
 

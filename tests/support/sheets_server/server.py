@@ -13,6 +13,7 @@ import threading
 import time
 import traceback
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, parse_qsl, urlsplit
@@ -187,7 +188,9 @@ def _failure(fault):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        payload = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        if len(payload := self.rfile.read(length)) < length:
+            return
         authorization = self.headers.get("Authorization", "")
         reply = self.server.sheets.answer(self.command, self.path, authorization, payload)
         if reply:
@@ -199,6 +202,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             self.wfile.write(content)
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
 
     def do_GET(self):
         self.do_POST()
