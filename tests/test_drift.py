@@ -159,9 +159,9 @@ def test_a_large_run_is_sampled_and_read_only_once(journal, monkeypatch):
         add_run(journal, cases(range(1000), tokens=tokens))
     read = []
 
-    def counted(journal, run, cases):
+    def counted(journal, run, cases, **options):
         read.append(len(cases))
-        return measures.readings(journal, run, cases)
+        return measures.readings(journal, run, cases, **options)
 
     monkeypatch.setattr(workflow, "readings", counted)
     assert flagged(journal) == flagged(journal) == ["tokens"]

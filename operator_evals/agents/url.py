@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from contextlib import suppress
 
 import aiohttp
@@ -32,6 +33,7 @@ _FIXES = {
     413: "Shorten the input, or raise the server's limit.",
     429: "Lower `concurrency`, or try later.",
 }
+_WEB_PAGE = re.compile(r"\s*<(?:!doctype )?html", re.IGNORECASE)
 
 
 class UrlAgent:
@@ -146,6 +148,16 @@ class UrlAgent:
                 f"{self._place} answered before its workflow had run. In n8n's Webhook node, "
                 'set Respond to "When Last Node Finishes".'
             )
+        if response.content_type == "text/html" and _WEB_PAGE.match(text):
+            raise AgentUnreachable(
+                f"{self._place} answered with a web page, perhaps one that asks to sign in. Check "
+                '`url` and `headers`. If the page is the reply, send it as {"output": "…"}.'
+            )
+        if response.content_type == "application/json" and _is_no_answer(text):
+            raise AgentFailed(
+                f"The agent answered only {self._endpoint.quoted(text)}. "
+                'If that is the reply, send it as text in {"output": "…"}.'
+            )
         if self._path and text.strip():
             whole = decoded(text)
             try:
@@ -161,6 +173,14 @@ class UrlAgent:
             with suppress(ValueError):
                 return read_reply(json.loads(text), seconds)
         return read_reply(text, seconds)
+
+
+def _is_no_answer(text: str) -> bool:
+    """What workflow tools send, with a 200, when a step came to nothing or failed."""
+    value = decoded(text) if len(text) < 5000 else text
+    if isinstance(value, list) and len(value) <= 1:
+        value = value[0] if value else {}
+    return isinstance(value, dict) and value.keys() <= {"error"}
 
 
 async def _text_of(response: aiohttp.ClientResponse) -> str:

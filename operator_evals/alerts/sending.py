@@ -1,12 +1,16 @@
 """Sends one message to one destination, through Apprise."""
 
 import logging
+from typing import TYPE_CHECKING
 
 from operator_evals.domain.errors import OperatorError
 
+if TYPE_CHECKING:
+    import apprise
 
-def send(address: str, title: str, body: str) -> None:
-    """Raises `OperatorError`, with nothing of the address in it."""
+
+def destination_at(address: str) -> "apprise.Apprise":
+    """Contacts nobody. Raises `OperatorError`, with nothing of the address in it."""
     import apprise
 
     # Its log lines quote addresses and servers' answers.
@@ -19,7 +23,13 @@ def send(address: str, title: str, body: str) -> None:
             else "Compare it with the examples in docs/alerts.md."
         )
         raise OperatorError(f"Its address is not one that Apprise knows. {hint}")
-    if not destination.notify(
-        body, title, notify_type=apprise.NotifyType.WARNING, body_format=apprise.NotifyFormat.TEXT
+    return destination
+
+
+def send(address: str, title: str, body: str) -> None:
+    from apprise import NotifyFormat, NotifyType
+
+    if not destination_at(address).notify(
+        body, title, notify_type=NotifyType.WARNING, body_format=NotifyFormat.TEXT
     ):
         raise OperatorError("The service refused it or could not be reached. Check its address.")

@@ -1,10 +1,12 @@
 """Looking for a phrase as a reader would: in any case and typography, and in whole words."""
 
+import json
 import re
 import unicodedata
 from functools import lru_cache
 
 from operator_evals.criteria.urls import addresses_in, is_address, same_address
+from operator_evals.domain.transcripts import decoded
 
 _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚‛ʼ´", "'")
@@ -25,6 +27,7 @@ _UNSPACED = (
     (0xFF66, 0xFF9F),
     (0x20000, 0x323AF),
 )
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"', re.DOTALL)
 _MORE_DIGITS = re.compile(r"[.,]\d")
 _NO_CENTS = re.compile(r"[.,]00(?![.,]?\d)")
 _DOMAIN = re.compile(r"\w\.[a-z]{2,24}$")
@@ -48,6 +51,8 @@ def fold(text: str) -> str:
 
 def has_phrase(text: str, phrase: str) -> bool:
     """An address must match whole; anything else must start and end where a word does."""
+    if "\\" in text and (meant := _unescaped(text)) != text and has_phrase(meant, phrase):
+        return True
     if is_address(phrase):
         return any(same_address(phrase, address) for address in addresses_in(text))
     text, phrase = fold(text), fold(phrase)
@@ -62,6 +67,15 @@ def has_phrase(text: str, phrase: str) -> bool:
             return True
         start = text.find(phrase, start + 1)
     return False
+
+
+@lru_cache(maxsize=64)
+def _unescaped(text: str) -> str:
+    """The words of a reply in JSON, where `caf\\u00e9` is café and `\\n` starts no word."""
+    if isinstance(decoded(text), str):
+        return text
+    strings = (json.loads(each, strict=False) for each in _JSON_STRING.findall(text))
+    return "\n".join(strings).replace("\\", " ")
 
 
 def starts_with(text: str, phrase: str) -> bool:

@@ -175,6 +175,10 @@ def _tell_apart(twins: Sequence[Entry], layout: Layout) -> None:
     rest = [entry for entry in twins if entry.row not in kept_rows]
     # A reviewer's tick or date should not rename a case, so these do not count.
     ticked = {layout.table.columns.get(key) for key in ("human_result", "last_reviewed")}
+    if layout.source.is_log and not keepers:
+        # Nor may a log's new row rename an old one, which would then be counted twice. Rows that
+        # are graded alike need only be numbered, whatever their dates and notes.
+        ticked |= layout.headers.keys() - layout.grading
 
     def content(entry: Entry) -> str:
         cells = ((at, text) for at, text in entry.cells.items() if text and at not in ticked)

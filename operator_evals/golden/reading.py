@@ -6,6 +6,7 @@ from types import MappingProxyType
 
 from operator_evals.domain.cases import Case, Status
 from operator_evals.domain.errors import Problem
+from operator_evals.domain.placeholders import name_of
 from operator_evals.domain.text import count
 from operator_evals.domain.workbook import Grid, Snapshot
 from operator_evals.golden.cases import read_case
@@ -126,10 +127,21 @@ def _idle_columns(cases: Sequence[Case], layout: Layout) -> Iterator[Problem]:
             continue
         near = (word for word in _MISSED if is_misspelling(header, word))
         meant = next(near, "Expected" if spelling(header).startswith("expected") else "")
-        if meant and not any(header in each.facts for case in cases for each in case.criteria):
+        fix = f'If it means {meant}, rename it "{meant}".' if meant else _fix_for(header)
+        if fix and not any(header in each.facts for case in cases for each in case.criteria):
             fault = f'"{header}" is only a variable, and no criterion mentions it.'
-            fix = f'If it means {meant}, rename it "{meant}".'
             yield Problem(layout.header_place(column), f"{fault} {fix}", is_error=False)
+
+
+def _fix_for(header: str) -> str:
+    name, placeholder = spelling(header), f"{{{{{name_of(header)}}}}}"
+    if name in ("active", "enabled", "skip", "disabled"):
+        return "To leave a case out, give it the Status draft or retired."
+    if name.startswith(("mustnot", "shouldnot", "never", "forbidden", "banned")):
+        return f"To check it, add the criterion: Never says {placeholder}"
+    if name.startswith(("must", "should")):
+        return f"To check it, add a criterion such as: Includes {placeholder}"
+    return ""
 
 
 def _nothing_to_check(cases: Sequence[Case], layout: Layout) -> Problem:

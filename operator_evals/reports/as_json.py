@@ -21,7 +21,8 @@ def agents(outcomes: Sequence[Outcome]) -> Json:
         "agents": [
             {
                 "agent": outcome.agent,
-                "paused": outcome.paused,
+                # With no state to tell, "not paused" would be a guess.
+                "paused": outcome.paused or (False if outcome.state else None),
                 "streak": outcome.streak,
                 "state": outcome.state,
                 "sheet": outcome.location,

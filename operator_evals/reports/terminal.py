@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import click
 
-from operator_evals.domain.events import wall_clock
 from operator_evals.domain.outcome import Outcome, Run
 from operator_evals.domain.runs import CaseResult
 from operator_evals.domain.text import count, excerpt
@@ -102,7 +101,7 @@ def show_run(run: Run, *, dated: bool = False) -> None:
     if more := len(cases[_MOST_ROWS:]):
         say(f"… and {count(more, 'more case')}, in the sheet.")
     event = run.event
-    when = f" ({wall_clock(event.id, None):%Y-%m-%d %H:%M})" if dated else ""
+    when = f" ({event.at.astimezone():%Y-%m-%d %H:%M %Z})" if dated else ""
     say()
     say(
         f"{event.agent}{when}: {event.result}. {tally(event)}. Cost: {money(event.cost_usd)}.",

@@ -26,6 +26,7 @@ class _Measured(Struct):
     version: str
     measures: Measures
     trials: list[_Trial]
+    result: Result
 
 
 _MEASURED = Decoder(_Measured)
@@ -42,7 +43,8 @@ def sample_of(journal: Journal, run: str, most: int) -> list[str]:
     return [ids[step * len(ids) // kept] for step in range(kept)]
 
 
-def readings(journal: Journal, run: str, cases: Sequence[str]) -> Readings:
+def readings(journal: Journal, run: str, cases: Sequence[str], *, usual: bool = False) -> Readings:
+    """For what is `usual`, a failed case tells only of errors: its reply is no model to follow."""
     found: Readings = {measure: {} for measure in Measure}
     for case in map(_MEASURED.decode, _bodies(journal, run, cases)):
         broke = any(trial.failure or trial.result is Result.ERROR for trial in case.trials)
@@ -54,7 +56,8 @@ def readings(journal: Journal, run: str, cases: Sequence[str]) -> Readings:
             Measure.COST: case.measures.cost_usd,
         }
         for measure, value in values.items():
-            if value is not None:
+            is_misleading = usual and case.result is Result.FAIL and measure is not Measure.ERRORS
+            if value is not None and not is_misleading:
                 found[measure][case.id, case.version] = value
     return found
 

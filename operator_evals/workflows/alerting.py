@@ -53,11 +53,15 @@ def raise_alert_for_ticks(target: Target) -> None:
 
 
 def _is_a_new_shift(target: Target, run: Event, events: Sequence[Event]) -> bool:
-    shifted = {flag.measure for flag in drift_of(target.journal, run.id).flags}
+    def shifts(of: Event) -> set[tuple[str, bool]]:
+        flags = drift_of(target.journal, of.id).flags
+        return {(flag.measure, flag.latest > flag.usual) for flag in flags}
+
+    shifted = shifts(run)
     earlier = [each for each in events if each.is_full_run and each.cases and each.id < run.id]
     # Looking back further than one run keeps a shift near the threshold from alerting twice.
     for before in earlier[-3:] if shifted else ():
-        shifted -= {flag.measure for flag in drift_of(target.journal, before.id).flags}
+        shifted -= shifts(before)
     return bool(shifted) and not topics.was_raised(run, Topic.DRIFT)
 
 

@@ -50,7 +50,12 @@ def _compared(journal: Journal, latest: Event, earlier: Sequence[Event]) -> Drif
     cases = sample_of(journal, latest.id, drift.MOST_CASES)
     now = readings(journal, latest.id, cases)
     before = [
-        readings(journal, run.id, sample_of(journal, run.id, drift.MOST_CASES) if is_log else cases)
+        readings(
+            journal,
+            run.id,
+            sample_of(journal, run.id, drift.MOST_CASES) if is_log else cases,
+            usual=True,
+        )
         for run in earlier
     ]
     # Every result has a reading of errors, so those tell which cases a run has.

@@ -91,6 +91,8 @@ def init(
     is_asked_for, example = example is not None, example or EXAMPLES["events"]
     if not sheet and not is_asked_for and settings.agents:
         sheet = project.address(next(iter(settings.agents.values())).sheet)
+    elif not sheet and not is_asked_for and (run_before := project.journals()):
+        sheet = project.address(run_before[0].book)
     path = Path(sheet).absolute() if sheet else settings.folder / example.workbook
     book = project.book(sheet if is_link(sheet) else str(path))
     known = book.configured_agents()
@@ -108,6 +110,7 @@ def init(
         lines.append(_agent_section(name, where, example if is_example else None))
     if lines:
         _append(settings.file, lines)
+        _keep_out_of_git(settings.folder, [".env", Path(credentials).name])
     return Started(
         name,
         book.address,
@@ -186,6 +189,15 @@ def _table(tab: str, rows: Rows) -> EditTable:
         for number, row in enumerate(body, 1)
     }
     return EditTable(tab, columns, append=append, row_height=heights)
+
+
+def _keep_out_of_git(folder: Path, names: Sequence[str]) -> None:
+    """The settings may well be committed, and the keys beside them must not go along."""
+    file = folder / ".gitignore"
+    listed = file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
+    if missing := [name for name in names if name and name not in listed.splitlines()]:
+        with file.open("a", encoding="utf-8") as ignore:
+            ignore.write("\n" * (listed[-1:] not in ("", "\n")) + "\n".join(missing) + "\n")
 
 
 def _free_name(project: Project, name: str) -> str:

@@ -135,14 +135,21 @@ def _run_hook(target: Target, hook: str | tuple[str, ...] | WebRequest, event: E
         "reason": event.note,
         "sheet": target.book.address,
     }
-    if isinstance(hook, str) and _is_an_address(hook):
-        hook = WebRequest(hook)
+    hook = ready_hook(hook)
     if isinstance(hook, WebRequest):
-        request = WebRequest(filled(hook.url), hook.method, filled(hook.headers), filled(hook.body))
-        return call(request, facts, HOOK_SECONDS)
+        return call(hook, facts, HOOK_SECONDS)
     env = {f"OPERATOR_EVALS_{name.upper()}": value for name, value in facts.items()}
     folder = target.project.settings.folder
     return asyncio.run(run_command(hook, folder=folder, env=env, timeout=HOOK_SECONDS)).problem
+
+
+def ready_hook(hook: str | tuple[str, ...] | WebRequest) -> str | tuple[str, ...] | WebRequest:
+    """A command as it is, or a request with its `${NAMES}` filled in."""
+    if isinstance(hook, str) and _is_an_address(hook):
+        hook = WebRequest(hook)
+    if isinstance(hook, WebRequest):
+        return WebRequest(filled(hook.url), hook.method, filled(hook.headers), filled(hook.body))
+    return hook
 
 
 def _is_an_address(hook: str) -> bool:

@@ -1,9 +1,12 @@
 """Reads everything that a run would, spends nothing, and tells every problem at once."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
+from operator_evals.agents.command_line import read_command
+from operator_evals.alerts.sending import destination_at
 from operator_evals.claude.client import Claude, has_key
 from operator_evals.claude.prices import estimate
 from operator_evals.coverage import advice, coverage
@@ -11,14 +14,17 @@ from operator_evals.criteria.weak import weakness
 from operator_evals.domain.cases import Case
 from operator_evals.domain.errors import OperatorError
 from operator_evals.domain.outcome import Outcome
+from operator_evals.domain.settings import WebRequest
 from operator_evals.domain.text import count, excerpt
 from operator_evals.domain.validation import Validation
 from operator_evals.domain.verdicts import Answer
 from operator_evals.golden.gate_tab import read_gate
 from operator_evals.judging.grader import Grader
+from operator_evals.settings import HOOKS, filled
 from operator_evals.simulation.conversation import needs_model
 from operator_evals.tabs.review import REVIEW, read_ticks
 from operator_evals.workflows.calling import Caller
+from operator_evals.workflows.pausing import ready_hook
 from operator_evals.workflows.preparing import (
     Prepared,
     judge_instructions,
@@ -69,6 +75,7 @@ def validate(target: Target, outcome: Outcome) -> Validation:
     with _noted(outcome):
         if prepared.tab:
             book.workbook.check_writable(prepared.tab)
+    outcome.errors += _unusable_outlets(target)
     trials = [] if prepared.errors else [_trials(prepared, case) for case in cases]
     cost = None
     with _noted(outcome):
@@ -91,6 +98,30 @@ def _noted(outcome: Outcome) -> Iterator[None]:
         yield
     except OperatorError as error:
         outcome.errors.append(str(error))
+
+
+def _unusable_outlets(target: Target) -> Iterator[str]:
+    """Hooks and alerts are first needed at a failure, which is too late to find a typo in them."""
+    settings = target.settings
+
+    def check_command(hook: str | tuple[str, ...] | WebRequest) -> None:
+        if not isinstance(ready := ready_hook(hook), WebRequest):
+            read_command(ready, target.project.settings.folder)
+
+    checks: list[tuple[str, Callable[[Any], object], Any]] = [
+        *(
+            (name, check_command, getattr(settings, name))
+            for name in (*HOOKS, "reset", "read_state")
+        ),
+        *(("notify", lambda to: destination_at(filled(to)), to) for to in settings.destinations),
+        ("heartbeat", filled, settings.heartbeat),
+    ]
+    for name, check, value in checks:
+        try:
+            if value:
+                check(value)
+        except OperatorError as error:
+            yield f"{target.name}, {name}: {error}"
 
 
 def _trials(prepared: Prepared, case: Case) -> int:

@@ -63,3 +63,11 @@ def test_an_empty_google_sheet_gets_the_example_once(operator, google_book):
     assert google_book.tabs == ["Sheet1", "Cases", "Checklist", "Tools", "Records", "Gate"]
     assert operator(*start, code=0).json["tabs_added"] == []
     assert len(operator("validate", "--json", code=0).json["agents"][0]["cases"]) == 8
+
+
+def test_a_sheet_that_was_run_before_is_taken_up_and_keys_stay_out_of_git(operator):
+    operator.workbook(Cases=[["Input", "Output", "Criteria"], ["Hi", "Hello", "Under 5 words"]])
+    operator.write(".gitignore", "mine")
+    operator("run", "cases.xlsx", code=0)
+    assert operator("init", "--json", code=0).json["agent"] == "cases"
+    assert (operator.folder / ".gitignore").read_text("utf-8") == "mine\n.env\n"

@@ -72,3 +72,13 @@ def test_an_output_that_is_changed_and_changed_back_is_graded_each_time(operator
         reviewer.type("Cases", {"Output": output}, ID="o0")
         assert operator("run", "--json").results == {"o0": result}
         assert reviewer.rows("Cases")[0]["Eval result"] == result
+
+
+def test_a_repeated_stock_reply_does_not_count_the_earlier_one_again(operator):
+    rows = [["Mon", "refund?", "Sorry"], ["Tue", "q2", "hello"]]
+    checklist = [["Criterion"], ['Includes "hello"']]
+    operator.workbook(Cases=[["Date", "Input", "Output"], *rows], Checklist=checklist)
+    operator("run", "cases.xlsx", code=1)
+    operator.edit(lambda book: book["Cases"].append(["Wed", "refund?", "Sorry"]))
+    run = operator("run", "cases.xlsx", "--json", code=1).run
+    assert (len(run["cases"]), run["streak"]) == (1, 1)

@@ -97,6 +97,7 @@ def test_an_unreadable_sheet_means_paused_or_cannot_tell(operator, bot):
     operator("status", code=0)
     (operator.folder / "cases.xlsx").write_bytes(b"not a workbook")
     assert "active" not in operator("status", code=2).out
+    assert operator("status", "--json", code=2).json["agents"][0]["paused"] is None
     with pytest.raises(operator_evals.OperatorError, match="Cannot tell"):
         operator_evals.is_paused("bot", operator.folder)
     operator("pause", "bot", code=2)

@@ -311,3 +311,14 @@ def test_concurrency_bounds_the_calls_in_flight(operator, agent_server):
     operator.workbook(Cases=numbered(9), Checklist=[["Criterion"], ["Contains a number"]])
     operator("run", "cases.xlsx", "--url", agent.url, "--concurrency", 3, code=0)
     assert len({call.connection for call in agent.requests}) >= 3
+
+
+def test_a_200_that_holds_no_answer_does_not_pass(operator, agent_server):
+    page = Response("<!DOCTYPE html><p>Sign in", headers={"Content-Type": "text/html"})
+    escaped = {"response": "Hi.\ndelve in café"}
+    answers = {"empty": [{}], "error": {"error": "quota"}, "page": page, "escaped": escaped}
+    agent = agent_server(lambda call: answers[call.json["input"]])
+    checklist = [["Criterion"], ['Never says "delve"']]
+    operator.workbook(Cases=[["Input"], *([name] for name in answers)], Checklist=checklist)
+    ran = operator("run", "cases.xlsx", "--url", agent.url, "--json", code=1)
+    assert ran.results == {"empty": "FAIL", "error": "FAIL", "page": "ERROR", "escaped": "FAIL"}

@@ -30,3 +30,17 @@ def test_only_an_agent_that_acts_is_told_about_truthfulness(operator, agent_serv
     )
     ran = operator("validate", code=0)
     assert "true to what happened" in ran.err and "Cases!C2: Setup has no effect" in ran.err
+
+
+def test_hooks_alerts_and_columns_that_would_do_nothing_are_named(operator):
+    operator.workbook(Cases=[["Input", "Criteria", "Must not say"], ["Hi", "Under 5 words", "x"]])
+    operator.settings(
+        url="http://127.0.0.1:9", notify=["${NO_SLACK}", "nope://"], on_pause="./x.sh"
+    )
+    found = operator("validate", "--json", code=2).json
+    assert [error.split(":")[0] for error in found["errors"]] == [
+        "bot, on_pause",
+        "bot, notify",
+        "bot, notify",
+    ]
+    assert "Never says {{must_not_say}}" in found["warnings"][0]
