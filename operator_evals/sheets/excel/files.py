@@ -110,7 +110,7 @@ def _durable(path: Path, mode: int) -> Iterator[IO[bytes]]:
             stream.flush()
             os.fsync(stream.fileno())
     except BaseException:
-        path.unlink()
+        path.unlink(missing_ok=True)
         raise
 
 

@@ -20,9 +20,11 @@ STAMPS_KEPT = 20
 _FIRST_STAMP = 1_700_000_000
 
 
-def batches(edits: Sequence[Edit], snapshot: GoogleSnapshot) -> list[list[msgspec.Raw]]:
-    """One batch where all fits. Each is refused if the rows or columns have shifted."""
-    writes = _writes(edits, snapshot)
+def batches(
+    edits: Sequence[Edit], snapshot: GoogleSnapshot, *, with_pins: bool
+) -> list[list[msgspec.Raw]]:
+    """One batch where all fits. With pins, each is refused if rows or columns have shifted."""
+    writes = _writes(edits, snapshot, with_pins)
     guards = _encoded(writes.guards)
     steps = [
         writes.first,
@@ -87,7 +89,7 @@ def _fetch(edits: Sequence[Edit], snapshot: GoogleSnapshot) -> None:
     snapshot.prefetch(to_read)
 
 
-def _writes(edits: Sequence[Edit], snapshot: GoogleSnapshot) -> Writes:
+def _writes(edits: Sequence[Edit], snapshot: GoogleSnapshot, with_pins: bool) -> Writes:
     _fetch(edits, snapshot)
     writes = Writes()
     drafts: dict[str, Draft] = {}
@@ -103,7 +105,7 @@ def _writes(edits: Sequence[Edit], snapshot: GoogleSnapshot) -> Writes:
         tab = draft.sheet.properties.title
         seen = snapshot.fetched.get(tab) or Fetched(Grid(snapshot.book, tab, ()))
         edit_table(edit, draft, seen)
-        if is_first:
+        if is_first and with_pins:
             writes.guards += guard(draft.id, seen.pins)
             # Pinning what this write adds spares the next one two requests.
             writes.finish += pin_columns(draft.id, [*edit.columns, draft.columns - 1], seen.pins)

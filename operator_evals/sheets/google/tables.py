@@ -36,13 +36,18 @@ def edit_table(edit: EditTable, draft: Draft, seen: Fetched) -> None:
     draft.writes.first += [*_new_columns(edit, draft, new), *_widened(edit, draft, new)]
     draft.writes.values += _blocks(edit.update, draft)
     appends = [*_appends(edit.append, draft)]
-    (draft.writes.values if len(appends) > 1 else draft.writes.last).extend(appends)
-    draft.writes.last += [
-        *_dress_updated(edit, draft, new),
-        *_dress_appended(edit, draft, seen),
-        *_colours(edit, draft),
-        *_filter(edit, draft, new, is_new),
-    ]
+    if len(appends) > 1:
+        # A long append may be cut short, so its rows are made and dressed before they are filled.
+        top = draft.rows if seen.first_rows else _first_free(edit, seen)
+        foot = draft.rows - 1
+        draft.make_room(top + len(edit.append), draft.columns, frozen_if_new=0)
+        draft.writes.first += _dress_appended(edit, draft, seen, foot)
+        draft.writes.first += _filter(edit, draft, new, is_new)
+        draft.writes.values += appends
+    else:
+        draft.writes.last += [*appends, *_dress_appended(edit, draft, seen, draft.rows - 1)]
+        draft.writes.last += _filter(edit, draft, new, is_new)
+    draft.writes.last += [*_dress_updated(edit, draft, new), *_colours(edit, draft)]
     draft.writes.finish += draft.heights(_unset_heights(edit, draft, seen))
 
 
@@ -151,17 +156,22 @@ def _appends(append: Sequence[Mapping[int, Value]], draft: Draft) -> Iterator[Js
         yield {"appendCells": {"sheetId": draft.id, "rows": rows, "fields": "userEnteredValue"}}
 
 
-def _dress_appended(edit: EditTable, draft: Draft, seen: Fetched) -> Iterator[Json]:
+def _first_free(edit: EditTable, seen: Fetched) -> int:
+    filled = [row for row, cells in edit.update.items() if any(map(stored, cells.values()))]
+    return max(len(seen.grid.rows), edit.header_row + 1, max(filled, default=0) + 1)
+
+
+def _dress_appended(edit: EditTable, draft: Draft, seen: Fetched, foot: int) -> Iterator[Json]:
+    """`foot` was the tab's last row before it grew."""
     if not edit.append:
         return
     if seen.first_rows is None:
-        filled = [row for row, cells in edit.update.items() if any(map(stored, cells.values()))]
-        top = max(len(seen.grid.rows), edit.header_row + 1, max(filled, default=0) + 1)
+        top = _first_free(edit, seen)
         end = top + sum(any(map(stored, cells.values())) for cells in edit.append)
         draft.rows = max(draft.rows, end)
     else:
         # We did not read where the rows end. Those above the foot were dressed with their column.
-        top = end = draft.rows - 1
+        top = end = foot
     for at, column in edit.columns.items():
         if _is_ours(edit, column):
             yield from _dress_column(draft.area(min(top, draft.rows - 1), None, at), column)

@@ -73,8 +73,8 @@ class GoogleWorkbook:
     def _settle(self, plan: Plan) -> None:
         layout = self._service.layout()
         landed: Sequence[Edit] = ()
-        just_pinned = False
-        refused: tuple[object, str] | None = None
+        with_pins, just_pinned = True, False
+        refused: object = None
         for _ in range(_MOST_ROUNDS):
             snapshot = self._snapshot(layout)
             try:
@@ -82,26 +82,31 @@ class GoogleWorkbook:
                 # Asked again for just what landed: the sheet shows it in its own way, such as cut.
                 if not edits or edits == landed:
                     return
-                if not just_pinned and (pins := [*missing_pins(edits, snapshot)]):
+                if with_pins and not just_pinned and (pins := [*missing_pins(edits, snapshot)]):
                     layout, just_pinned = self._pin(pins), True
                     continue
-                layout = self._send(edits, snapshot)
+                layout = self._send(batches(edits, snapshot, with_pins=with_pins), layout)
                 landed = edits
-            except Rejected as rejection:
-                state = layout, [tab.pins for tab in snapshot.fetched.values()]
-                if refused == (state, str(rejection)):
+            except Protected:
+                # It may be only a pin that lies on a protected row or column.
+                if not with_pins:
                     raise
-                refused, layout = (state, str(rejection)), self._service.layout()
+                with_pins, layout = False, self._service.layout()
+            except Rejected:
+                state = layout, [tab.pins for tab in snapshot.fetched.values()]
+                if refused == state:
+                    raise
+                refused, layout = state, self._service.layout()
             just_pinned = False
         raise WorkbookBusy(
             f"{layout.properties.title}: the sheet kept changing while results were being "
             "written. Try again when nobody is sorting or moving its rows."
         )
 
-    def _send(self, edits: Sequence[Edit], snapshot: GoogleSnapshot) -> Spreadsheet:
+    def _send(self, packed: Sequence[Sequence[object]], layout: Spreadsheet) -> Spreadsheet:
         service = self._service
-        first, *others = batches(edits, snapshot)
-        layout = service.write([*stamp(snapshot.layout), *first])
+        first, *others = packed
+        layout = service.write([*stamp(layout), *first])
         for batch in others:
             # A long write waits out the quota where it is. Its stamp keeps a repeat from landing.
             layout = service.patiently(partial(service.write, [*stamp(layout), *batch]))

@@ -128,3 +128,5 @@ def test_a_long_write_that_is_cut_short_anywhere_doubles_nothing(operator, book,
     for tab in ("Eval history", "Eval review"):
         listed = columns(book, tab)["Case"]
         assert len(listed) == len(set(listed)) == 40
+        assert book[tab].extras["basicFilter"]["range"]["endRowIndex"] == 41
+    assert all("dataValidation" in book["Eval review"].cell(row, 3) for row in range(1, 41))

@@ -192,10 +192,13 @@ def test_cells_that_an_array_formula_fills_are_not_overwritten(book, formula, re
     assert book.rows("Cases") == before
 
 
-def test_pins_that_google_will_not_take_do_not_keep_results_out(book):
+@pytest.mark.parametrize(
+    "act", [lambda tab: tab.delete(500), lambda tab: tab.protect(endColumnIndex=1)]
+)
+def test_pins_that_google_will_not_take_do_not_keep_results_out(book, act):
     workbook = book.open()
     workbook.read().grid("Cases")
-    book.delete("Cases", 500)
+    act(book["Cases"])
     workbook.check_writable("Cases")
     workbook.update(record("r1"))
     assert book.rows("Cases")[1] == ["a", "PASS", "a!"]

@@ -67,6 +67,19 @@ def _write(tab, row, column, cell, fields):
     if row >= len(tab.rows) or column >= tab.columns:
         what = "row" if row >= len(tab.rows) else "column"
         raise Refusal(f"GridCoordinate.{what}Index is after last {what} in grid")
+    _check_unprotected(tab, row, column)
+    text = cell.get("userEnteredValue", {}).get("stringValue", "")
+    if len(text.encode("utf-16-le")) > 100_000:
+        raise Refusal(
+            "Your input contains more than the maximum of 50000 characters in a single cell."
+        )
+    cells = tab.rows[row].cells
+    cells[column] = overlay(cells.get(column, {}), cell, fields)
+    if not cells[column]:
+        del cells[column]
+
+
+def _check_unprotected(tab, row, column):
     for lock in tab.extras["protectedRanges"]:
         if (
             not (lock.get("warningOnly") or lock.get("requestingUserCanEdit"))
@@ -77,15 +90,6 @@ def _write(tab, row, column, cell, fields):
                 "You are trying to edit a protected cell or object. Please contact the "
                 "spreadsheet owner to remove protection if you need to edit."
             )
-    text = cell.get("userEnteredValue", {}).get("stringValue", "")
-    if len(text.encode("utf-16-le")) > 100_000:
-        raise Refusal(
-            "Your input contains more than the maximum of 50000 characters in a single cell."
-        )
-    cells = tab.rows[row].cells
-    cells[column] = overlay(cells.get(column, {}), cell, fields)
-    if not cells[column]:
-        del cells[column]
 
 
 def _write_rows(tab, top, left, body):
@@ -281,6 +285,8 @@ class Batch:
         tab, at, rows = self._tab(span), span["startIndex"], span["dimension"] == "ROWS"
         if span["endIndex"] != at + 1 or at >= (len(tab.rows) if rows else tab.columns):
             raise Refusal("The range must be a single row or column within the grid.")
+        # Google does not say whether protection covers metadata, so this takes the strict view.
+        _check_unprotected(tab, *((at, 0) if rows else (0, at)))
         if rows:
             tab.rows[at].marks = change(tab.rows[at].marks)
         else:
