@@ -108,8 +108,16 @@ def what_changed(before: Event, latest: Event) -> str:
         return "A log does not show whether the model or the prompt changed."
     are_whole = before.scope is latest.scope is Scope.ALL
     both_judged = before.judge_model and latest.judge_model
+    both_known = before.agent_model and latest.agent_model
     differences = {
-        "the agent's model, prompt or address": before.agent_version != latest.agent_version,
+        f"the agent's model, from {before.agent_model} to {latest.agent_model}": (
+            both_known and before.agent_model != latest.agent_model
+        ),
+        f"the agent's {'' if both_known else 'model, '}prompt or address": (
+            before.agent_setup != latest.agent_setup
+            if both_known
+            else before.agent_version != latest.agent_version
+        ),
         "the cases or their criteria": are_whole and before.cases_version != latest.cases_version,
         "the judge's model": both_judged and before.judge_model != latest.judge_model,
     }

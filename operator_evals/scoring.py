@@ -9,7 +9,12 @@ from operator_evals.domain.runs import CaseResult, Measures, Trial
 from operator_evals.domain.text import count, excerpt
 from operator_evals.domain.verdicts import Answer, By, Gap, Result, Verdict
 
-_HANGS_AS = {Gap.PERSON: Result.REVIEW, Gap.EVIDENCE: Result.INCOMPLETE, Gap.FAULT: Result.ERROR}
+_HANGS_AS = {
+    Gap.PERSON: Result.REVIEW,
+    Gap.EVIDENCE: Result.INCOMPLETE,
+    Gap.BATCH: Result.INCOMPLETE,
+    Gap.FAULT: Result.ERROR,
+}
 _CONCERN = {result: rank for rank, result in enumerate(Result)}
 _NOTHING_TO_CHECK = "Nothing to check: no criterion applies. Add criteria or an Expected answer."
 
@@ -123,11 +128,11 @@ def _trial_reason(trial: Trial, allowed_misses: int) -> str:
 
 
 def _lines(verdicts: Sequence[Verdict]) -> str:
-    """A line for each criterion, except that one outage is told once."""
+    """A line for each criterion, except that one outage, or one wait, is told once."""
     return "\n".join(
         dict.fromkeys(
             verdict.evidence
-            if verdict.gap is Gap.FAULT and verdict.by is By.JUDGE
+            if verdict.gap in (Gap.FAULT, Gap.BATCH) and verdict.by is By.JUDGE
             else f"{excerpt(verdict.text, 160)} — {excerpt(verdict.evidence, 400)}"
             for verdict in verdicts
             if verdict.text

@@ -9,6 +9,13 @@ from operator_evals.domain.errors import RunStopped
 from operator_evals.domain.evidence import Usage
 
 
+def unpriced(model: str) -> RunStopped:
+    return RunStopped(
+        f'budget_usd cannot be kept, because the price of "{model}" is unknown. '
+        "Check the model's name, upgrade genai-prices, or remove budget_usd."
+    )
+
+
 class Budget:
     """Calls in flight count at the most that they could cost, so one call at most overshoots."""
 
@@ -26,10 +33,7 @@ class Budget:
             return
         most = prices.estimate(model, characters, max_tokens)
         if most is None:
-            raise RunStopped(
-                f'budget_usd cannot be kept, because the price of "{model}" is unknown. '
-                "Check the model's name, upgrade genai-prices, or remove budget_usd."
-            )
+            raise unpriced(model)
         while (left := self._limit - (self.spent.cost_usd or 0)) <= sum(self._reserved):
             if left <= 0:
                 raise RunStopped(

@@ -13,6 +13,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from operator_evals.claude import messages
+from operator_evals.claude.batches import Batches
 from operator_evals.claude.budget import Budget
 from operator_evals.claude.faults import PassingFault, Unsupported
 from operator_evals.claude.messages import Feature, Message
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _Answered = tuple[Message, Usage, float]
-_TRIES_AT_A_FORM = 3
+TRIES_AT_A_FORM = 3
 _CONNECTION = "operator_evals.claude.connection"
 _IMPORTING = threading.Lock()
 
@@ -36,6 +37,13 @@ _IMPORTING = threading.Lock()
 def has_key(settings: JudgeSettings | None = None) -> bool:
     """Whether there is a model to call. A server named in the settings may need no key."""
     return bool(_key() or (settings and settings.base_url))
+
+
+def unusable(problem: str) -> ModelError:
+    return ModelError(
+        f"Claude's reply could not be used in {TRIES_AT_A_FORM} tries: {problem}. "
+        "Try again, or choose another model."
+    )
 
 
 def _key() -> str:
@@ -84,6 +92,9 @@ class Claude:
 
     def model(self, name: str = "") -> Model:
         return _Model(name or self._settings.model, self)
+
+    def batches(self) -> Batches:
+        return Batches(self._connect, self._settings.model)
 
     def warm_up(self) -> None:
         """Start the slow imports now, so that they overlap the first calls to the agent."""
@@ -185,7 +196,7 @@ class _Model:
         return Completion(messages.reusable_blocks(message), message.stop_reason, usage, seconds)
 
     async def fill_in(self, prompt: Prompt, schema: Json, read: Callable[[Any], T]) -> T:
-        for _ in range(_TRIES_AT_A_FORM):
+        for _ in range(TRIES_AT_A_FORM):
             message, _usage, _seconds = await self._claude.ask(self.name, prompt, schema)
             try:
                 return read(messages.filled_in(message))
@@ -193,7 +204,4 @@ class _Model:
                 problem = str(error)
             if message.stop_reason == "max_tokens":
                 prompt = replace(prompt, max_tokens=prompt.max_tokens * 2)
-        raise ModelError(
-            f"Claude's reply could not be used in {_TRIES_AT_A_FORM} tries: {problem}. "
-            "Try again, or choose another model."
-        )
+        raise unusable(problem)

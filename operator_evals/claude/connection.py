@@ -1,6 +1,7 @@
 """One attempt at one request, through the SDK. Importing this module takes over a second."""
 
 from collections.abc import Set
+from functools import partial
 
 import anthropic
 import httpx2
@@ -45,25 +46,42 @@ class Connection:
         self, body: bytes, model: str, features: Set[Feature], max_tokens: int
     ) -> Message:
         """Raises `PassingFault`, `Unsupported`, `ModelError` or `RunStopped`."""
-        host = self._sdk.base_url.host
         seconds = _READ_SECONDS + max_tokens / _SLOWEST_TOKENS_A_SECOND
         try:
-            # `post` spares the walk of every request, and the models built for every reply.
-            response = await self._sdk.post(
-                "/v1/messages",
-                cast_to=httpx2.Response,
-                content=body,
-                options={"timeout": httpx2.Timeout(seconds, connect=_CONNECT_SECONDS)},
-            )
-            return msgspec.json.decode(response.content, type=Message)
+            content = await self._request("/v1/messages", body, seconds)
+            return msgspec.json.decode(content, type=Message)
         except anthropic.APIStatusError as error:
             raise self._rejection(error).meaning(model, features) from None
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            host = self._sdk.base_url.host
+            raise PassingFault(f"{host} sent something that is not a Messages reply") from None
+
+    async def exchange(
+        self, path: str, body: bytes | None, model: str, seconds: float, if_absent: str
+    ) -> bytes:
+        """Post the body or, with none, get. `if_absent` is the message where nothing is there.
+
+        Raises `PassingFault`, `ModelError` or `RunStopped`.
+        """
+        try:
+            return await self._request(path, body, seconds)
+        except anthropic.APIStatusError as error:
+            if error.status_code in (404, 405, 501):
+                raise RunStopped(if_absent) from None
+            raise self._rejection(error).meaning(model, set()) from None
+
+    async def _request(self, path: str, body: bytes | None, seconds: float) -> bytes:
+        host = self._sdk.base_url.host
+        timeout = httpx2.Timeout(seconds, connect=_CONNECT_SECONDS)
+        # These spare the walk of every request, and the models built for every reply.
+        send = self._sdk.get if body is None else partial(self._sdk.post, content=body)
+        try:
+            response = await send(path, cast_to=httpx2.Response, options={"timeout": timeout})
         except anthropic.APITimeoutError:
             raise PassingFault(f"{host} did not answer in time", timed_out=True) from None
         except anthropic.APIConnectionError:
             raise PassingFault(f"the connection to {host} failed") from None
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            raise PassingFault(f"{host} sent something that is not a Messages reply") from None
+        return response.content
 
     async def close(self) -> None:
         await self._sdk.close()

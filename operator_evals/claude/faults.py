@@ -22,12 +22,16 @@ _FEATURE_NAMED = {
 
 @dataclass(eq=False)
 class PassingFault(Exception):
-    """The same request may work later. `wait` is the seconds that the server asked for."""
+    """The same request may work later. `wait` is the seconds that the server asked for.
+
+    Only where it was `refused` is the server known not to have acted on it.
+    """
 
     what: str
     wait: float | None = None
     rate_limited: bool = False
     timed_out: bool = False
+    refused: bool = False
 
 
 @dataclass(eq=False)
@@ -85,4 +89,6 @@ class Rejection:
             )
         if self.headers.get("x-should-retry") == "false":
             return ModelError(f"Claude could not answer ({said}).")
-        return PassingFault(said, wait, rate_limited=self.status == 429)
+        return PassingFault(
+            said, wait, rate_limited=self.status == 429, refused=self.status in (429, 529)
+        )

@@ -22,6 +22,9 @@ from operator_evals.workflows.run import RunOptions, run
 @common.concurrency_option
 @click.option("--continue", "carry_on", is_flag=True, help="Finish a run that was interrupted.")
 @click.option("--due", is_flag=True, help="Only agents whose schedule says so. For cron and CI.")
+@click.option(
+    "--batch", is_flag=True, help="Judge later, at half price. sync collects the results."
+)
 @common.junit_option
 @common.settings_option
 @common.json_option
@@ -35,6 +38,7 @@ def command(
     concurrency: int | None,
     carry_on: bool,
     due: bool,
+    batch: bool,
     junit: Path | None,
     settings: Path | None,
     as_json: bool,
@@ -56,7 +60,7 @@ def command(
         )
     with common.opened(settings, as_json) as project:
         project.reach(targets, url=url, command=agent_command)
-        options = RunOptions(Selection(tags, ids, trials), concurrency, carry_on)
+        options = RunOptions(Selection(tags, ids, trials), concurrency, carry_on, batch=batch)
         if due:
             outcomes = _run_due(project, targets, options, as_json)
         else:

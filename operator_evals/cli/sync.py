@@ -11,7 +11,7 @@ from operator_evals.workflows.sync import sync
 @common.settings_option
 @common.json_option
 def command(targets: tuple[str, ...], settings: Path | None, as_json: bool) -> None:
-    """Write results that are still waiting, and take in reviewers' ticks.
+    """Write results that are still waiting, and take in reviewers' ticks and finished batches.
 
     It calls no agent. The exit code is that of each agent's latest run.
 

@@ -9,6 +9,7 @@ from enum import StrEnum
 from operator_evals.domain.verdicts import Result
 
 STOPPED = "Stopped early."
+UNCONFIRMED = "a batch not known to be sent"
 
 _CLOCK = "%Y%m%d-%H%M%S-%f"
 _STAMP = re.compile(r"(\d{8}-\d{6}-\d{6})-[0-9a-f]{4}")
@@ -68,7 +69,9 @@ class Event:
 
     `marks` is what it does to the streak, in order: each F adds one, and a P clears it.
     `revised` is the stamp of its last change, such as late ticks; the later copy wins.
-    `sent` and `unsent` name its hooks and alerts.
+    `sent` and `unsent` name its hooks, alerts and batches.
+    `awaited` names the batches whose answers it lacks; until it has them it has no marks.
+    `agent_version` ends in a hyphen and a fingerprint of `agent_model`, where that is known.
     `checked` is the stamp of the last slot after this run at which a log had nothing new.
     """
 
@@ -94,6 +97,8 @@ class Event:
     revised: str = ""
     trigger: Trigger | None = None
     checked: str = ""
+    agent_model: str = ""
+    awaited: tuple[str, ...] = ()
 
     @property
     def at(self) -> datetime:
@@ -103,6 +108,11 @@ class Event:
     def stopped(self) -> bool:
         """The run ended early, so it does not count until it is continued."""
         return self.kind is Kind.RUN and self.note.startswith(STOPPED)
+
+    @property
+    def agent_setup(self) -> str:
+        """The agent's version, whatever its model: its prompt, or how it is reached."""
+        return self.agent_version.partition("-")[0]
 
     @property
     def is_full_run(self) -> bool:

@@ -6,6 +6,8 @@ from operator_evals.domain.cases import Severity, Trials
 from operator_evals.domain.evidence import Evidence
 from operator_evals.domain.verdicts import Result, Verdict
 
+_NOTHING_SEEN = Evidence(())
+
 
 @dataclass(frozen=True, slots=True)
 class Trial:
@@ -13,10 +15,11 @@ class Trial:
 
     `failure` is the agent's own fault, and `error` is why we could not evaluate.
     A trial that is not `graded` is work that `run --continue` picks up.
+    Where it is `masked`, the evidence held a secret, and is no longer just what the agent said.
     """
 
     number: int
-    evidence: Evidence = Evidence(())
+    evidence: Evidence = _NOTHING_SEEN
     persona: str = ""
     verdicts: tuple[Verdict, ...] = ()
     failure: str = ""
@@ -25,6 +28,7 @@ class Trial:
     used_sandbox: bool = False
     graded: bool = True
     result: Result = Result.ERROR
+    masked: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,22 @@ class Gap(StrEnum):
     PERSON = "person"
     EVIDENCE = "evidence"
     FAULT = "fault"
+    BATCH = "batch"
+
+
+@dataclass(frozen=True, slots=True)
+class Awaited:
+    """Where an answer will come from: a `question` in a batch, and its `place` in the reply.
+
+    With a `doubt`, the criterion may not apply, so a NO hangs on that, as the `caveat` tells.
+    The verdict's `ref` is kept here until then, so that no person is asked meanwhile.
+    """
+
+    question: str
+    place: int
+    doubt: Gap | None = None
+    caveat: str = ""
+    ref: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +49,7 @@ class Finding:
     answer: Answer
     evidence: str
     gap: Gap | None = None
+    awaits: Awaited | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +74,7 @@ class Verdict:
     facts: Mapping[str, str] = field(default_factory=dict)
     ref: str = ""
     asked: bool = False
+    awaits: Awaited | None = None
 
 
 @dataclass(frozen=True, slots=True)

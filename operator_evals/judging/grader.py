@@ -11,8 +11,9 @@ from operator_evals.domain.errors import ModelError
 from operator_evals.domain.evidence import Evidence, Turn
 from operator_evals.domain.model import Model
 from operator_evals.domain.text import fingerprint
-from operator_evals.domain.verdicts import Answer, By, Finding, Gap, Verdict
+from operator_evals.domain.verdicts import Answer, Awaited, By, Finding, Gap, Verdict
 from operator_evals.judging.hearing import Hearing
+from operator_evals.judging.later import WAITING, Later, Question, form_of
 from operator_evals.judging.memory import Memory
 
 _NO_JUDGE = Finding(Answer.UNSURE, "There is no judge key, so a person decides.", Gap.PERSON)
@@ -20,14 +21,22 @@ _NO_CUSTOMER = Finding(Answer.UNSURE, "The customer's words were not recorded.",
 
 
 class Grader:
-    """`instructions` open the judge's prompt. With no model, its criteria wait for a person."""
+    """`instructions` open the judge's prompt. With no model, its criteria wait for a person.
+
+    With `later`, they are put there and wait for a batch. Conditions are still asked at once.
+    """
 
     def __init__(
-        self, model: Model | None, instructions: str, memory: Memory | None = None
+        self,
+        model: Model | None,
+        instructions: str,
+        memory: Memory | None = None,
+        later: Later | None = None,
     ) -> None:
         self._model = model
         self._instructions = instructions
         self._memory = memory
+        self._later = later
         self._conditions: dict[str, Finding] = {}
         self._deciding: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -89,6 +98,8 @@ class Grader:
         if self._model is None or not criteria:
             return [_NO_JUDGE] * len(criteria)
         hearing = Hearing.of_work(self._instructions, evidence, case.example)
+        if self._later:
+            return _put_off(self._later, self._model.name, hearing, criteria)
         return await self._hear(self._model, hearing, criteria, {})
 
     async def _judge_conditions(
@@ -132,6 +143,19 @@ class Grader:
         return {key: finding for key in keys if (finding := self._memory.recall(key))}
 
 
+def _put_off(
+    later: Later, model: str, hearing: Hearing, criteria: Sequence[Criterion]
+) -> list[Finding]:
+    keys = [hearing.key(model, criterion) for criterion in criteria]
+    unasked = dict(zip(keys, criteria, strict=True))
+    asked, places = list(unasked.values()), list(unasked)
+    question = Question(hearing.prompt(asked), hearing.schema(asked), places)
+    name = later.put(question, form_of(len(asked), hearing.calls_missing))
+    return [
+        Finding(Answer.UNSURE, WAITING, Gap.BATCH, Awaited(name, places.index(k))) for k in keys
+    ]
+
+
 def _rules_out(condition: Verdict | None) -> bool:
     return condition is not None and condition.answer is Answer.NO
 
@@ -143,12 +167,16 @@ def _not_applicable(criterion: Criterion, condition: Verdict) -> Verdict:
 
 def _subject_to(condition: Verdict | None, verdict: Verdict) -> Verdict:
     """A NO counts against the agent only if the criterion is known to apply."""
-    if condition is None or condition.answer is Answer.YES or verdict.answer is not Answer.NO:
+    if condition is None or condition.answer is Answer.YES:
         return verdict
-    reason = (
-        f'{verdict.evidence} That is a NO only when "{condition.text}", which is not settled. '
-        f"{condition.evidence}"
+    caveat = (
+        f'That is a NO only when "{condition.text}", which is not settled. {condition.evidence}'
     )
+    if verdict.awaits:
+        return replace(verdict, awaits=replace(verdict.awaits, doubt=condition.gap, caveat=caveat))
+    if verdict.answer is not Answer.NO:
+        return verdict
+    reason = f"{verdict.evidence} {caveat}"
     return replace(
         verdict, answer=Answer.UNSURE, by=condition.by, evidence=reason, gap=condition.gap
     )
@@ -156,5 +184,11 @@ def _subject_to(condition: Verdict | None, verdict: Verdict) -> Verdict:
 
 def _verdict(criterion: Criterion, finding: Finding, by: By) -> Verdict:
     return Verdict(
-        criterion.text, finding.answer, by, finding.evidence, criterion.required, finding.gap
+        criterion.text,
+        finding.answer,
+        by,
+        finding.evidence,
+        criterion.required,
+        finding.gap,
+        awaits=finding.awaits,
     )

@@ -87,7 +87,7 @@ class Hearing:
         asked = [Exhibit("facts", _listed(list(facts)))] if facts else []
         questions = [criterion.question for criterion in criteria]
         asked.append(
-            Exhibit("criteria", _listed(list(zip(_keys(criteria), questions, strict=True))))
+            Exhibit("criteria", _listed(list(zip(_keys(len(criteria)), questions, strict=True))))
         )
         mark = _mark_absent_from([*self.exhibits, *asked])
         lines = [
@@ -109,32 +109,12 @@ class Hearing:
         """A key for each criterion, because a model can end an array early but not an object."""
         verdicts = ["YES", "NO", "UNSURE", *([_UNRECORDED] if self.calls_missing else [])]
         finding = {"evidence": {"type": "string"}, "verdict": {"type": "string", "enum": verdicts}}
-        findings = {key: {"$ref": "#/$defs/finding"} for key in _keys(criteria)}
+        findings = {key: {"$ref": "#/$defs/finding"} for key in _keys(len(criteria))}
         return {**_object(findings), "$defs": {"finding": _object(finding)}}
 
     def read(self, criteria: Sequence[Criterion], reply: Any) -> list[Finding]:
         """A finding for each criterion. Raises `ValueError` unless the reply has them all."""
-        if not isinstance(reply, dict):
-            raise ValueError("it held no answers")
-        keys = _keys(criteria)
-        if reply.keys() != set(keys):
-            raise ValueError("it did not answer just the criteria that were asked")
-        return [self._finding(reply[key]) for key in keys]
-
-    def _finding(self, answer: Any) -> Finding:
-        match answer:
-            case {"evidence": str(evidence), "verdict": str(verdict)}:
-                # Structured output does not hold a model to an enum's letter case.
-                verdict, evidence = verdict.strip().upper(), excerpt(evidence, _LONGEST_EVIDENCE)
-            case _:
-                raise ValueError("an answer lacked its evidence or verdict")
-        if verdict in ("YES", "NO"):
-            return Finding(Answer(verdict), evidence)
-        if verdict == "UNSURE":
-            return Finding(Answer.UNSURE, evidence, Gap.PERSON)
-        if verdict == _UNRECORDED and self.calls_missing:
-            return Finding(Answer.UNSURE, evidence, Gap.EVIDENCE)
-        raise ValueError("a verdict was not YES, NO or UNSURE")
+        return read_findings(reply, len(criteria), calls_missing=self.calls_missing)
 
     @property
     def _system(self) -> str:
@@ -145,6 +125,31 @@ class Hearing:
         return fingerprint(repr((self._system, _EXPECTED, self.exhibits, self.notes)), length=40)
 
 
+def read_findings(reply: Any, criteria: int, *, calls_missing: bool) -> list[Finding]:
+    """As `Hearing.read`, for a reply that comes when the hearing is no longer at hand."""
+    if not isinstance(reply, dict):
+        raise ValueError("it held no answers")
+    if len(reply) != criteria or reply.keys() != set(keys := _keys(criteria)):
+        raise ValueError("it did not answer just the criteria that were asked")
+    return [_finding(reply[key], calls_missing) for key in keys]
+
+
+def _finding(answer: Any, calls_missing: bool) -> Finding:
+    match answer:
+        case {"evidence": str(evidence), "verdict": str(verdict)}:
+            # Structured output does not hold a model to an enum's letter case.
+            verdict, evidence = verdict.strip().upper(), excerpt(evidence, _LONGEST_EVIDENCE)
+        case _:
+            raise ValueError("an answer lacked its evidence or verdict")
+    if verdict in ("YES", "NO"):
+        return Finding(Answer(verdict), evidence)
+    if verdict == "UNSURE":
+        return Finding(Answer.UNSURE, evidence, Gap.PERSON)
+    if verdict == _UNRECORDED and calls_missing:
+        return Finding(Answer.UNSURE, evidence, Gap.EVIDENCE)
+    raise ValueError("a verdict was not YES, NO or UNSURE")
+
+
 def _note_on_calls(evidence: Evidence) -> str:
     if evidence.tool_calls is None:
         return f"Tool calls were not recorded. {_IF_IT_MATTERS}"
@@ -153,8 +158,8 @@ def _note_on_calls(evidence: Evidence) -> str:
     return "Every tool call is shown." if evidence.tool_calls else "The agent called no tools."
 
 
-def _keys(criteria: Sequence[Criterion]) -> list[str]:
-    return [f"c{number}" for number in range(1, len(criteria) + 1)]
+def _keys(criteria: int) -> list[str]:
+    return [f"c{number}" for number in range(1, criteria + 1)]
 
 
 def _listed(pairs: Sequence[tuple[str, str]]) -> str:

@@ -1,7 +1,7 @@
 """One agent's events, runs and results."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
@@ -24,7 +24,7 @@ class RunRecord:
     """What is needed to carry a run on.
 
     A run that another machine made has no evidence here; `copied_at` is the revision of it that
-    was read from the history tab.
+    was read from the history tab. `batch` holds until the last of its batches is collected here.
     """
 
     id: str
@@ -33,6 +33,7 @@ class RunRecord:
     cost_usd: float | None = 0.0
     finished: bool = False
     copied_at: str = ""
+    batch: bool = False
 
 
 class Journal:
@@ -90,11 +91,15 @@ class Journal:
                     ((self._key, run, case.id, *asked) for asked in _asked(case)),
                 )
 
-    def replace_results(self, run: str, results: Iterable[CaseResult]) -> None:
+    def replace_results(
+        self, run: str, results: Iterable[CaseResult], unchanged: Set[str] = frozenset()
+    ) -> None:
+        """The cases whose ids are `unchanged` are already stored just so, and are left alone."""
+        others = "agent = ? AND run = ? AND case_id NOT IN (SELECT value FROM json_each(?))"
         with transaction(self._db):
             for table in ("results", "asked"):
-                self.rows(f"DELETE FROM {table} WHERE agent = ? AND run = ?", run)
-            self.save_results(run, enumerate(results))
+                self.rows(f"DELETE FROM {table} WHERE {others}", run, encode(unchanged).decode())
+            self.save_results(run, ((n, c) for n, c in enumerate(results) if c.id not in unchanged))
 
     def results(self, run: str) -> list[CaseResult]:
         query = "SELECT position, body FROM results WHERE agent = ? AND run = ?"
@@ -193,6 +198,9 @@ class Journal:
 
     def save_record(self, key: str, record: object) -> None:
         self.rows("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", key, encode(record))
+
+    def forget_records(self, prefix: str) -> None:
+        self.rows("DELETE FROM records WHERE agent = ? AND instr(key, ?) = 1", prefix)
 
     def _set(self, query: str, *values: object) -> set[Any]:
         return {value for (value,) in self.rows(query, *values)}

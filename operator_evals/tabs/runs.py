@@ -30,10 +30,12 @@ RUNS = Layout(
         "trigger": Column("Started by", 13),
         "sent": Column("Sent", 30),
         "unsent": Column("Not yet sent", 15),
+        "awaited": Column("Waiting for", 30),
         "pause_after": Column("Pauses after", 15, Look.COUNT),
         "tab": Column("Tab", 12),
         "judge_model": Column("Judge model", 18),
         "judge_version": Column("Judge prompt", 16),
+        "agent_model": Column("Agent model", 18),
         "agent_version": Column("Agent version", 16),
         "cases_version": Column("Cases version", 16),
         "checked": Column("Nothing new at", 28),
@@ -42,7 +44,15 @@ RUNS = Layout(
     },
     needs=("id", "agent", "kind", "marks"),
 )
-_PLAIN = ("tab", "note", "judge_model", "judge_version", "agent_version", "cases_version")
+_PLAIN = (
+    "tab",
+    "note",
+    "judge_model",
+    "judge_version",
+    "agent_model",
+    "agent_version",
+    "cases_version",
+)
 _STRETCH = re.compile(r"(\d{1,6}) failures?|pass")
 
 
@@ -71,6 +81,7 @@ def row_of(event: Event, zone: tzinfo | None) -> Row:
         "cost": "unknown" if is_run and event.cost_usd is None else event.cost_usd,
         "sent": ", ".join(event.sent) or None,
         "unsent": ", ".join(event.unsent) or None,
+        "awaited": ", ".join(event.awaited) or None,
         "pause_after": event.pause_after if is_run else None,
         "trigger": event.trigger and str(event.trigger),
         "checked": event.checked or None,
@@ -123,10 +134,12 @@ def _event(table: Table, row: int) -> Event:
         cost_usd=decimal_number(text["cost"]),
         judge_model=text["judge_model"],
         judge_version=text["judge_version"],
+        agent_model=text["agent_model"],
         agent_version=text["agent_version"],
         cases_version=text["cases_version"],
         sent=tuple(filter(None, text["sent"].split(", "))),
         unsent=tuple(filter(None, text["unsent"].split(", "))),
+        awaited=tuple(filter(None, text["awaited"].split(", "))),
         revised=revised,
         trigger=Trigger.__members__.get(text["trigger"].upper()),
         checked=_stamp_or_nothing(text["checked"]),

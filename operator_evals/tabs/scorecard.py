@@ -4,14 +4,15 @@
 
 Trials are separated by `|` and personas by `/`. An answer is Y, N, `-` for N/A, or what it hangs
 on: `?` a person, `~` evidence, `!` a fault. `j` marks the judge's, `*` a required one, `>Y` a
-person's tick, and `#` the ref of its review row.
+person's tick, and `#` the ref of its review row. `_` waits for a batch: `@` is followed by the
+question, the answer's place in its reply, and what a NO would hang on.
 """
 
 import re
 from dataclasses import replace
 
 from operator_evals.domain.runs import CaseResult, Trial
-from operator_evals.domain.verdicts import Answer, By, Gap, Result, Verdict
+from operator_evals.domain.verdicts import Answer, Awaited, By, Gap, Result, Verdict
 from operator_evals.scoring import by_persona
 
 _MEANING = {
@@ -21,10 +22,11 @@ _MEANING = {
     "?": (Answer.UNSURE, Gap.PERSON),
     "~": (Answer.UNSURE, Gap.EVIDENCE),
     "!": (Answer.UNSURE, Gap.FAULT),
+    "_": (Answer.UNSURE, Gap.BATCH),
 }
 _SIGN = {meaning: sign for sign, meaning in _MEANING.items()}
 _CARD = re.compile(r"need (\d+), forgive (\d+):(.*)")
-_ANSWER = re.compile(r"([YN?~!-])(j?)(\*?)(?:>([YN]))?(?:#(\w+))?")
+_ANSWER = re.compile(r"([YN?~!_-])(j?)(\*?)(?:>([YN]))?(?:@([\w-]+)\.(\d+)([?~!]?))?(?:#(\w+))?")
 
 
 def write_scorecard(case: CaseResult) -> str:
@@ -45,7 +47,13 @@ def _write_answer(verdict: Verdict) -> str:
         + ("*" if verdict.required else "")
         + (f">{_SIGN[verdict.answer, None]}" if verdict.overruled else "")
         + (f"#{verdict.ref}" if verdict.asked else "")
+        + (_write_awaited(verdict.awaits) if verdict.awaits else "")
     )
+
+
+def _write_awaited(awaits: Awaited) -> str:
+    doubt = _SIGN[Answer.UNSURE, awaits.doubt] if awaits.doubt else ""
+    return f"@{awaits.question}.{awaits.place}{doubt}#{awaits.ref}"
 
 
 def with_scorecard(case: CaseResult, text: str) -> CaseResult:
@@ -75,9 +83,12 @@ def _read_trial(trial: Trial, words: list[str]) -> Trial:
 def _read_answer(word: str) -> Verdict:
     if not (found := _ANSWER.fullmatch(word)):
         raise ValueError("not an answer")
-    sign, judged, required, tick, ref = found.groups("")
+    sign, judged, required, tick, question, place, doubt, ref = found.groups("")
     answer, gap = _MEANING[sign]
     by = By.JUDGE if judged else By.PERSON if gap is Gap.PERSON else By.CODE
+    if question:
+        awaits = Awaited(question, int(place), _MEANING[doubt or "Y"][1], ref=ref)
+        return Verdict("", answer, by, "", bool(required), gap, awaits=awaits)
     own = Verdict("", answer, by, "", bool(required), gap, ref=ref, asked=bool(ref))
     if not tick:
         return own

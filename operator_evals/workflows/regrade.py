@@ -29,7 +29,7 @@ def regrade(target: Target, outcome: Outcome, progress: Progress, *, fresh: bool
         if case.logged:
             jobs.append(Job.logged(len(jobs), case, case.logged))
         elif before and _can_be_regraded(before, case):
-            trials = [replace(trial, verdicts=(), graded=False) for trial in before.trials]
+            trials = [replace(trial, graded=False) for trial in before.trials]
             each = len(by_persona(before)[0])
             too_few += each < case.trials.total
             needed = math.ceil(case.trials.needed * each / case.trials.total)

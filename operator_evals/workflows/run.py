@@ -9,12 +9,14 @@ from operator_evals.domain.outcome import Outcome, Progress, Run
 from operator_evals.domain.runs import Selection
 from operator_evals.store.journal import RunRecord
 from operator_evals.workflows.alerting import raise_alert
+from operator_evals.workflows.batches import check_batches, collect, move_on, waiting_note
 from operator_evals.workflows.drift import drift_of
 from operator_evals.workflows.due import last_full_run
 from operator_evals.workflows.intake import take_in, take_in_human_results
 from operator_evals.workflows.pausing import enforce, settle
 from operator_evals.workflows.preparing import Prepared, prepare, select, vanished
 from operator_evals.workflows.project import Target
+from operator_evals.workflows.questions import Questions
 from operator_evals.workflows.running import Running
 from operator_evals.workflows.trials import Job, restore
 
@@ -25,6 +27,7 @@ class RunOptions:
     concurrency: int | None = None
     carry_on: bool = False
     trigger: Trigger | None = None
+    batch: bool = False
 
 
 def run(target: Target, outcome: Outcome, options: RunOptions, progress: Progress) -> None:
@@ -44,13 +47,18 @@ def run(target: Target, outcome: Outcome, options: RunOptions, progress: Progres
         record = _new_record(target, options.selection)
         if interrupted and not target.journal.event(interrupted.id):
             outcome.notes.append("An earlier run was interrupted. This one starts afresh.")
+        if interrupted:
+            Questions(target.journal, interrupted.id).forget()
+    record = replace(record, batch=record.batch or options.batch)
     jobs = jobs_for(target, prepared, record)
     if options.carry_on:
         restore(jobs, target.journal.results(record.id))
     if jobs:
+        if record.batch:
+            check_batches(target)
         running = Running(target, prepared, record, jobs, concurrency=options.concurrency)
         done = running.carry_out(progress)
-        finish(outcome, done)
+        finish(outcome, _send_batch(target, outcome, done) if done.event.awaited else done)
         _follow_up(target, done.event.id, options.trigger)
         outcome.warnings[:0] = [flag.sentence for flag in drift_of(target.journal, record.id).flags]
     else:
@@ -58,6 +66,15 @@ def run(target: Target, outcome: Outcome, options: RunOptions, progress: Progres
         if options.trigger:
             _note_nothing_new(target)
     settle(target, outcome)
+
+
+def _send_batch(target: Target, outcome: Outcome, done: Run) -> Run:
+    done, trouble = move_on(target, done.event.id)
+    if trouble:
+        outcome.errors.append(f"{trouble} The outputs are saved: then run operator-evals sync.")
+    else:
+        outcome.notes += waiting_note(done.event)
+    return done
 
 
 def _follow_up(target: Target, run_id: str, trigger: Trigger | None) -> None:
@@ -83,7 +100,8 @@ def get_ready(target: Target, outcome: Outcome) -> Prepared:
     outcome.warnings += map(str, take_in(target.book, target.book.snapshot()))
     if target.keeps_a_log and not prepared.errors:
         take_in_human_results(target, prepared.cases)
-    # Ticks may have completed a streak, and this run must not get the chance to hide that.
+    collect(target, outcome)
+    # Ticks or a batch may have completed a streak, and this run must not hide that.
     enforce(target, outcome, retry=False)
     outcome.warnings += [*prepared.warnings, *vanished(target, prepared)]
     prepared.raise_errors()
@@ -133,6 +151,7 @@ def _report_last_run(target: Target, outcome: Outcome) -> None:
     if not last:
         raise OperatorError(f"{target.name} has no run to continue. Run it without --continue.")
     outcome.notes.append("The last run had finished, so no agent was called.")
+    outcome.notes += waiting_note(last)
     outcome.runs.append(Run(last, target.journal.results(last.id)))
     settle(target, outcome)
 

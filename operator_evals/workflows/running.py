@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -9,11 +10,12 @@ from dataclasses import replace
 from operator_evals.claude.client import Claude, has_key
 from operator_evals.domain.cases import Case
 from operator_evals.domain.errors import RunStopped
-from operator_evals.domain.events import STOPPED, Event, Kind, Scope
+from operator_evals.domain.events import STOPPED, UNCONFIRMED, Event, Kind, Scope
 from operator_evals.domain.evidence import Usage
 from operator_evals.domain.outcome import Progress, Run
 from operator_evals.domain.runs import CaseResult
 from operator_evals.domain.text import fingerprint
+from operator_evals.judging.later import unanswered
 from operator_evals.pause import marks_of
 from operator_evals.review import ask, spot_checks, with_ticks
 from operator_evals.settings import KINDS
@@ -24,7 +26,10 @@ from operator_evals.workflows.grading import Grading
 from operator_evals.workflows.intake import totalled
 from operator_evals.workflows.preparing import Prepared, judge_settings
 from operator_evals.workflows.project import Target
+from operator_evals.workflows.questions import Questions
 from operator_evals.workflows.trials import Evaluation, Job
+
+_MODEL_IN_TEXT = re.compile(r'(?<="model":)\s*"([^"]*)"')
 
 
 class Running:
@@ -51,7 +56,9 @@ class Running:
         self._judge = judge_settings(target.project.settings, concurrency)
         self._claude = Claude(self._judge) if has_key(self._judge) else None
         model = self._claude.model() if self._claude else None
-        self._grading = Grading(target, model, reuse=reuse_answers)
+        self._questions = Questions(target.journal, record.id) if record.batch else None
+        self._grading = Grading(target, model, reuse=reuse_answers, later=self._questions)
+        self._stored: dict[str, CaseResult] = {}
         is_live = record.scope not in (Scope.LOG, Scope.REGRADE) and not target.settings.is_log
         self._caller = Caller(target, prepared.stage, self._claude) if is_live else None
 
@@ -73,7 +80,7 @@ class Running:
         journal, store = self._target.journal, self._target.project.store
 
         def save(job: Job) -> None:
-            result = job.result()
+            result = self._stored[job.case.id] = job.result()
             with store.transaction():
                 journal.save_results(self._record.id, [(job.position, result)])
                 journal.save_run(replace(self._record, cost_usd=self._cost))
@@ -93,6 +100,9 @@ class Running:
                 await evaluation.carry_out(self._caller)
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
+            if self._questions and not evaluation.stopped:
+                put_off = unanswered([job.result() for job in self._jobs])
+                evaluation.stopped = self._questions.over_budget(put_off, self._judge, self._cost)
             return await evaluation.results(), evaluation.stopped
 
     @property
@@ -116,7 +126,8 @@ class Running:
         target, record, journal = self._target, self._record, self._target.journal
         ticks = target.project.store.ticks(target.book.key)
         results = [with_ticks(case, ticks) for case in scored]
-        sample = spot_checks(results, journal.unanswered_spot_checks())
+        waits = bool(self._questions and unanswered(results))
+        sample = set() if waits else spot_checks(results, journal.unanswered_spot_checks())
         results = [ask(case, sample) for case in results]
         is_backlog = record.scope is Scope.LOG and not journal.outputs_counted()
         note = f"{STOPPED} {stop}" if stop else _filters(record)
@@ -124,15 +135,18 @@ class Running:
             totalled(journal.event(record.id) or Event(record.id, Kind.RUN, target.name), results),
             tab=self._tab,
             scope=record.scope,
-            marks="" if stop else marks_of(record.scope, results, fresh=not is_backlog),
+            awaited=(UNCONFIRMED,) if waits else (),
+            marks="" if stop or waits else marks_of(record.scope, results, fresh=not is_backlog),
             pause_after=target.settings.pause_after,
             note=f"{self._grading.secrets.mask(note)} {self.note}".strip(),
             cost_usd=self._cost,
         )
         event = self._with_versions(event).stamped()
-        journal.replace_results(record.id, results)
+        unchanged = {case.id for case in results if case == self._stored.get(case.id)}
+        journal.replace_results(record.id, results, unchanged)
         journal.mark_latest(record.id, record.scope)
-        journal.save_run(replace(record, cost_usd=self._cost, finished=not stop))
+        batch = record.batch if stop else waits
+        journal.save_run(replace(record, cost_usd=self._cost, finished=not stop, batch=batch))
         journal.save_event(event)
         return Run(event, results)
 
@@ -143,18 +157,34 @@ class Running:
             event,
             judge_model=self._judge.model if judged else "",
             judge_version=fingerprint(self._grading.instructions) if judged else "",
+            agent_model=agent_model(self._target) if self._caller else "",
             agent_version=agent_version(self._target) if self._caller else "",
             cases_version=cases_version(job.case for job in self._jobs),
         )
 
 
-def agent_version(target: Target) -> str:
+def agent_model(target: Target) -> str:
+    """Empty where it is hidden in a program or a variable, or behind an address."""
     settings = target.settings
-    parts = [json.dumps(getattr(settings, key)) for key in (*KINDS, "body", "model")]
+    if settings.prompt:
+        return settings.model or judge_settings(target.project.settings, None).model
+    if isinstance(settings.body, dict):
+        named = settings.body.get("model")
+    else:
+        named = next(iter(_MODEL_IN_TEXT.findall(settings.body or "")), None)
+    return named if settings.url and isinstance(named, str) and "{" not in named else ""
+
+
+def agent_version(target: Target) -> str:
+    """The model has a part of its own, so that a change of it can be told from any other."""
+    settings, model = target.settings, agent_model(target)
+    body = settings.body if isinstance(settings.body, str) else json.dumps(settings.body)
+    parts = [json.dumps(getattr(settings, key)) for key in KINDS]
+    parts.append(body.replace(f'"{model}"', '""', 1))
     if settings.prompt:
         path = target.project.settings.path(settings.prompt)
         parts.append(path.read_text(encoding="utf-8", errors="replace"))
-    return fingerprint(*parts)
+    return fingerprint(*parts) + (f"-{fingerprint(model, length=6)}" if model else "")
 
 
 def cases_version(cases: Iterable[Case]) -> str:

@@ -16,7 +16,9 @@ from operator_evals.domain.text import excerpt
 from operator_evals.domain.verdicts import Result
 from operator_evals.settings import FILE_NAME, filled
 from operator_evals.workflows.alerting import raise_alert, send_owed_alerts
+from operator_evals.workflows.batches import collect, waiting_runs
 from operator_evals.workflows.due import Turn, confirmation_at, last_full_run, next_turn, slot_after
+from operator_evals.workflows.intake import take_in
 from operator_evals.workflows.pausing import enforce, is_unsettled, settle
 from operator_evals.workflows.project import Project, Target
 from operator_evals.workflows.run import RunOptions, interrupted_run, is_being_run, run
@@ -133,7 +135,12 @@ def _work(target: Target, outcome: Outcome, options: RunOptions, progress: Progr
     if (turn := due_turn(target)) and not is_being_run(target):
         carry_on = _is_cut_short(target)
         run(target, outcome, replace(options, trigger=turn.trigger, carry_on=carry_on), progress)
-    elif is_unsettled(target):
+        return
+    if waiting_runs(target):
+        with suppress(OperatorError):
+            take_in(target.book, target.book.snapshot())
+            outcome.runs += collect(target, outcome)
+    if is_unsettled(target):
         settle(target, outcome)
 
 
@@ -157,6 +164,7 @@ def _record_unevaluated(target: Target, outcome: Outcome, turn: Turn, *, write: 
             cost_usd=0.0,
             pause_after=target.settings.pause_after,
             tab=last.tab if last else target.settings.tab or "Cases",
+            agent_model=last.agent_model if last else "",
             agent_version=last.agent_version if last else "",
         ).stamped()
         target.journal.save_event(event)

@@ -1,8 +1,9 @@
-"""Take in reviewers' ticks, and write whatever is still waiting."""
+"""Take in reviewers' ticks and the judge's batches, and write whatever is still waiting."""
 
 from operator_evals.domain.events import Kind, Scope
 from operator_evals.domain.outcome import Outcome, Run
 from operator_evals.workflows import gate_tab, production_tab
+from operator_evals.workflows.batches import collect, waiting_note
 from operator_evals.workflows.intake import tabs_wanted, take_in, take_in_human_results
 from operator_evals.workflows.pausing import settle
 from operator_evals.workflows.preparing import prepare
@@ -23,6 +24,7 @@ def sync(target: Target, outcome: Outcome) -> None:
         outcome.errors += prepared.errors
         if not prepared.errors:
             take_in_human_results(target, prepared.cases)
+    collect(target, outcome)
     gate_tab.on_sync(target, outcome)
     production_tab.on_sync(target, outcome)
     touched = {event.id for event in journal.unwritten()}
@@ -30,5 +32,6 @@ def sync(target: Target, outcome: Outcome) -> None:
     runs = [e for e in journal.events() if e.kind is Kind.RUN and e.scope is not Scope.GATE]
     reported = [run for run in runs if run.id in touched or run is runs[-1]]
     outcome.runs += (Run(run, journal.results(run.id)) for run in reported)
+    outcome.notes += dict.fromkeys(note for run in runs for note in waiting_note(run))
     if not touched and not outcome.notes:
         outcome.notes.append("No result was waiting, and no tick changed one.")

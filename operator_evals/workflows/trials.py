@@ -114,7 +114,7 @@ class Evaluation:
                     self._stop(stop)
                     return
                 self._sandbox_works |= trial.used_sandbox
-                self._record(job, self._grading.secrets.mask(trial))
+                self._record(job, self._grading.mask(trial))
             if trial.evidence.partial == SANDBOX_UNUSED and not self._sandbox_works:
                 # A later trial may yet show that the agent does use the sandbox.
                 self._held_back.append((job, trial))
@@ -148,6 +148,12 @@ class Evaluation:
 
     async def results(self) -> list[CaseResult]:
         """Every case's result. What a stop left undone is an ERROR, and can still be continued."""
+        for job in self._jobs if self.stopped else ():
+            # A run that stopped sends no batch, so what was put off is undone too.
+            job.trials = [
+                replace(trial, graded=False) if any(v.awaits for v in trial.verdicts) else trial
+                for trial in job.trials
+            ]
         return [job.result() if job.is_done else await self._cut_short(job) for job in self._jobs]
 
     async def _cut_short(self, job: Job) -> CaseResult:

@@ -58,6 +58,24 @@ def check_request(body):
     require(not (forced and model in _NO_FORCED_TOOL), "tool_choice: forcing is not supported")
 
 
+def check_batch(body):
+    """The envelope only. As in the real API, a request's own faults show in its result."""
+    _check_fields(body, {"requests"}, set(), "")
+    requests = body["requests"]
+    require(isinstance(requests, list) and requests, "requests: at least one is required")
+    require(len(requests) <= 100_000, "requests: at most 100,000 are allowed")
+    for index, request in enumerate(requests):
+        place = f"requests.{index}."
+        _check_fields(request, {"custom_id", "params"}, set(), place)
+        is_well_named = re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", request["custom_id"])
+        require(is_well_named, f"{place}custom_id: String should match pattern")
+        _check_fields(
+            request["params"], {"model", "max_tokens", "messages"}, request["params"].keys(), place
+        )
+    names = {request["custom_id"] for request in requests}
+    require(len(names) == len(requests), "requests: each custom_id must be unique in a batch")
+
+
 def _check_fields(value, required, optional, place):
     for name in required - value.keys():
         raise Invalid(f"{place}{name}: Field required")

@@ -11,23 +11,32 @@ process and its children. Left alone, it fills any schema, with YES for every ve
     claude.requests[0].criteria
 
 An answer of None is the default one. Faults ask for no wait, so that retries take no time.
+
+A batch stays in progress until `claude.end_batches()`, which answers each of its requests as above,
+or with EXPIRED or CANCELED. `claude.on_create` is given each new batch, and may return a `Raw` to
+send in place of the reply; `claude.refusals` are served to attempts at a batch, and make none.
 """
 
 import itertools
 import json
+import random
 import re
 import threading
 from collections import deque
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from support.messages_rules import RETIRED, Invalid, check_request, require
+from support.messages_rules import RETIRED, Invalid, check_batch, check_request, require
 
 KEY = "sk-ant-test-0123456789"
 _VERSIONS = ("2023-06-01", "2026-10-21")
 _LARGEST_REQUEST = 32_000_000
+_LARGEST_BATCH = 256_000_000
+_BATCHES = "/v1/messages/batches"
 _ids = itertools.count(1)
 
 
@@ -47,6 +56,36 @@ class Raw:
     status: int
     body: object = ""
     headers: dict = field(default_factory=dict)
+
+
+EXPIRED = Raw(-1, {"type": "expired"})
+CANCELED = Raw(-1, {"type": "canceled"})
+
+
+@dataclass
+class Batch:
+    """`results` is None until it has ended."""
+
+    requests: list
+    headers: dict = field(default_factory=dict)
+    id: str = field(default_factory=lambda: f"msgbatch_{next(_ids):024}")
+    created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    results: list | None = None
+
+    def described(self, base_url):
+        kinds = [line["result"]["type"] for line in self.results or ()]
+        counts = {
+            kind: kinds.count(kind) for kind in ("succeeded", "errored", "canceled", "expired")
+        }
+        return {
+            "id": self.id,
+            "type": "message_batch",
+            "processing_status": "ended" if self.results else "in_progress",
+            "request_counts": {"processing": len(self.requests) - len(kinds), **counts},
+            "created_at": self.created_at.isoformat(),
+            "expires_at": (self.created_at + timedelta(days=1)).isoformat(),
+            "results_url": self.results and f"{base_url}{_BATCHES}/{self.id}/results",
+        }
 
 
 def text(words, stop_reason="end_turn", usage=None):
@@ -166,13 +205,17 @@ class MessagesServer:
         self.requests = []
         self.rejected = []
         self.peak_in_flight = 0
+        self.batches = []
+        self.has_batches = True
+        self.on_create = lambda batch: None
+        self.refusals = []
         self._in_flight = 0
         self._queued = deque()
         self._cached = set()
         self._crashes = []
         self._lock = threading.Lock()
         self._http = _Http(("127.0.0.1", 0), _Handler)
-        self._http.respond = self._respond
+        self._http.respond = self._route
         self.base_url = f"http://127.0.0.1:{self._http.server_port}"
 
     def __enter__(self):
@@ -191,6 +234,73 @@ class MessagesServer:
 
     def queue(self, *answers):
         self._queued.extend(answers)
+
+    def end_batches(self):
+        for batch in (batch for batch in self.batches if batch.results is None):
+            lines = [
+                {"custom_id": each["custom_id"], "result": self._result(batch, each["params"])}
+                for each in batch.requests
+            ]
+            batch.results = random.Random(batch.id).sample(lines, len(lines))
+
+    def _result(self, batch, params):
+        response = self._respond("/v1/messages", batch.headers, json.dumps(params).encode("utf-8"))
+        if response in (EXPIRED, CANCELED):
+            return response.body
+        if response.status == 200:
+            return {"type": "succeeded", "message": response.body}
+        return {"type": "errored", "error": response.body}
+
+    def _route(self, method, path, headers, content):
+        address = urlsplit(path)
+        if not (self.has_batches and address.path.startswith(_BATCHES)):
+            return self._respond(path, headers, content)
+        if rejection := self._bad_headers(headers):
+            return rejection
+        match method, address.path.removeprefix(_BATCHES).split("/")[1:]:
+            case "POST", []:
+                return self._create(headers, content)
+            case "GET", []:
+                return self._list(**dict(parse_qsl(address.query)))
+            case "GET", [name, *rest] if batch := self._batch(name):
+                if not rest:
+                    return Raw(200, batch.described(self.base_url))
+                if rest == ["results"] and batch.results:
+                    return Raw(200, "".join(f"{json.dumps(line)}\n" for line in batch.results))
+        return error(404, "not_found_error", "Not found")
+
+    def _batch(self, name):
+        return next((batch for batch in self.batches if batch.id == name), None)
+
+    def _create(self, headers, content):
+        if self.refusals:
+            return self.refusals.pop(0)
+        if len(content) > _LARGEST_BATCH:
+            return error(413, "request_too_large", "Request exceeds the maximum size")
+        if rejection := _bad_body(headers, content, check_batch):
+            self.rejected.append(rejection.body["error"]["message"])
+            return rejection
+        batch = Batch(json.loads(content)["requests"], headers)
+        self.batches.append(batch)
+        return self.on_create(batch) or Raw(200, batch.described(self.base_url))
+
+    def _list(self, limit="20", after_id=None):
+        if not 1 <= int(limit) <= 1000:
+            return invalid("limit: out of range")
+        rest = self.batches[::-1]
+        if after_id:
+            rest = rest[rest.index(self._batch(after_id)) + 1 :]
+        page = [batch.described(self.base_url) for batch in rest[: int(limit)]]
+        first, last = (page[0]["id"], page[-1]["id"]) if page else (None, None)
+        more = len(rest) > len(page)
+        return Raw(200, {"data": page, "has_more": more, "first_id": first, "last_id": last})
+
+    def _bad_headers(self, headers):
+        if self.key and headers.get("authorization") != f"Bearer {self.key}":
+            return bad_key()
+        if headers.get("anthropic-version") not in _VERSIONS:
+            return invalid("anthropic-version: header is required")
+        return None
 
     def _respond(self, path, headers, content):
         if rejection := self._rejection(path, headers, content):
@@ -216,19 +326,13 @@ class MessagesServer:
     def _rejection(self, path, headers, content):
         if path != "/v1/messages":
             return error(404, "not_found_error", "Not found")
-        if self.key and headers.get("authorization") != f"Bearer {self.key}":
-            return bad_key()
-        if headers.get("anthropic-version") not in _VERSIONS:
-            return invalid("anthropic-version: header is required")
+        if rejection := self._bad_headers(headers):
+            return rejection
         if len(content) > _LARGEST_REQUEST:
             return error(413, "request_too_large", "Request exceeds the maximum size")
-        try:
-            require(headers.get("content-type") == "application/json", "content-type: not JSON")
-            body = json.loads(content.decode("utf-8"))
-            json.dumps(body, ensure_ascii=False, allow_nan=False).encode("utf-8")
-            check_request(body)
-        except (ValueError, TypeError, KeyError, AttributeError) as problem:
-            return invalid(str(problem) if isinstance(problem, Invalid) else repr(problem))
+        if rejection := _bad_body(headers, content, check_request):
+            return rejection
+        body = json.loads(content)
         if body["model"] in RETIRED:
             return error(404, "not_found_error", f"model: {body['model']}")
         if (tokens := len(content) // 4) > self.context_tokens:
@@ -277,7 +381,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         headers = {name.lower(): value for name, value in self.headers.items()}
         content = self.rfile.read(int(headers.get("content-length", 0)))
-        response = self.server.respond(self.path, headers, content)
+        response = self.server.respond(self.command, self.path, headers, content)
         if not response.status:
             self.close_connection = True
             return
@@ -291,8 +395,22 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def do_GET(self):
+        self.do_POST()
+
     def log_message(self, *_):
         pass
+
+
+def _bad_body(headers, content, check):
+    try:
+        require(headers.get("content-type") == "application/json", "content-type: not JSON")
+        body = json.loads(content.decode("utf-8"))
+        json.dumps(body, ensure_ascii=False, allow_nan=False).encode("utf-8")
+        check(body)
+    except (ValueError, TypeError, KeyError, AttributeError) as problem:
+        return invalid(str(problem) if isinstance(problem, Invalid) else repr(problem))
+    return None
 
 
 def _prefix(asked):
