@@ -157,6 +157,8 @@ class Labelled:
     def answers(self) -> Iterator[tuple[Verdict, bool, Verdict | None]]:
         """Each plain answer of the judge for which a person's is known, with that and its tick."""
         for at, (own, now) in enumerate(zip(self.own, self.trial.verdicts, strict=True)):
+            if now.answer is Answer.NOT_APPLICABLE:
+                continue
             if is_judged(own) and now.overruled:
                 yield own, now.answer is Answer.YES, now
             elif is_judged(own) and (implied := self._implied(at)) is not None:

@@ -12,6 +12,10 @@ from operator_evals.domain.verdicts import Result
 from operator_evals.scoring import worst
 
 _MARKS = {Result.FAIL: "F", Result.PASS: "P"}
+_NARROWER: dict[Scope | None, str] = {
+    Scope.SOME: "which took only some cases, ",
+    Scope.REGRADE: "a regrade of stored outputs, ",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +109,7 @@ def in_a_sentence(agent: str, now: Standing, zone: tzinfo | None) -> str:
         )
     if not (run := now.last_run):
         return f"{agent} is active, and has not been run yet."
-    sentence = f"{agent} is active. In its last run, {tally(run)}."
+    sentence = f"{agent} is active. In its last run, {_NARROWER.get(run.scope, '')}{tally(run)}."
     if now.streak and run.pause_after:
         left = max(1, run.pause_after - now.streak)
         sentence += f" {count(left, 'more failure')} in a row will pause it."

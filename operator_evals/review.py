@@ -15,6 +15,8 @@ OUTPUTS_FOR_EACH_SPOT_CHECK = 25
 MOST_SPOT_CHECKS = 3
 MOST_UNANSWERED_SPOT_CHECKS = 15
 DAYS_A_SPOT_CHECK_WAITS = 60
+OTHERWISE = "Otherwise answer N/A.)"
+"""Ends the question of a criterion that has a condition."""
 
 
 def name_of_output(evidence: Evidence) -> str:
@@ -35,7 +37,7 @@ def label(case: Case, evidence: Evidence, verdicts: Sequence[Verdict]) -> tuple[
             facts = dict(criterion.facts)
             question = criterion.question
             if criterion.applies_when:
-                question += f" (Only if: {criterion.applies_when.question}. Otherwise answer YES.)"
+                question += f" (Only if: {criterion.applies_when.question}. {OTHERWISE}"
             parts = [case.id, shown, question, *sorted(facts.values())]
             if verdict.by is By.CODE and verdict.gap is Gap.EVIDENCE:
                 # The same words may hide other acts next time. Its timing sets this call apart.

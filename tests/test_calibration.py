@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from operator_evals.calibration import Advice, Agreement, compare, labelled_outputs
+from operator_evals.calibration import Advice, Agreement, Labelled, compare, labelled_outputs
 from operator_evals.domain.evidence import Evidence, Turn
 from operator_evals.domain.runs import CaseResult, Trial
 from operator_evals.domain.verdicts import Answer, By, Gap, Result, Tick, Verdict
@@ -131,3 +131,10 @@ def test_a_human_result_labels_a_criterion_only_where_it_leaves_no_doubt():
 def test_a_disagreement_that_names_no_criterion_shows_all_the_judges_evidence():
     (found,) = measured(graded("YY", human=Result.FAIL), is_log=True).disagreements
     assert (found.judge, found.person, found.evidence) == ("PASS", "FAIL", "c0 — seen\nc1 — seen")
+
+
+def test_a_criterion_that_a_person_rules_out_is_no_disagreement():
+    judged = Verdict("Says sorry", Answer.YES, By.JUDGE, "")
+    ticked = Verdict("Says sorry", Answer.NOT_APPLICABLE, By.PERSON, "", overruled=judged)
+    found = compare([Labelled("a", "run", Trial(1, verdicts=(ticked,)), 0)])
+    assert (found.criteria["Says sorry"].n, found.disagreements) == (0, [])

@@ -126,8 +126,9 @@ def test_an_explanation_excuses_a_new_failure_only_where_the_gate_says_so():
         ticks = Ticks(cases={"a": Tick("a", answer, "The policy changed.")})
         return decided([line], pair("Y", "N"), ticks=ticks).result
 
-    assert with_note(EXPLAINED) is Result.PASS
-    assert with_note(EXPLAINED, Answer.NO) is with_note("No new failure") is Result.FAIL
+    assert with_note(EXPLAINED, Answer.YES) is Result.PASS
+    assert with_note(EXPLAINED) is Result.FAIL
+    assert with_note(EXPLAINED, Answer.NO) is with_note("No new failure", Answer.YES) is Result.FAIL
 
 
 def test_a_forgiven_trial_still_counts_for_every_trial_and_for_actions():

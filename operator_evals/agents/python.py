@@ -15,11 +15,12 @@ from typing import Any
 
 from operator_evals.agents.command_line import CannotStart, CommandLine
 from operator_evals.agents.processes import Process, ending
-from operator_evals.agents.requests import as_json, fields_of, out_of_time
+from operator_evals.agents.requests import answered_only, as_json, fields_of, out_of_time
 from operator_evals.domain.agent import Reply, Request
 from operator_evals.domain.errors import AgentFailed, AgentUnreachable, OperatorError
 from operator_evals.domain.settings import AgentSettings
-from operator_evals.domain.transcripts import TOO_LONG, read_reply
+from operator_evals.domain.text import excerpt
+from operator_evals.domain.transcripts import TOO_LONG, is_no_answer, read_reply
 
 _IMPORT_SECONDS = 120
 _EXIT_SECONDS = 2
@@ -96,6 +97,8 @@ class PythonAgent:
                 message = await worker.receive(self._timeout)
             if "problem" in message:
                 raise AgentFailed(f"The agent raised {message['problem']}")
+            if is_no_answer(message["reply"]):
+                raise AgentFailed(answered_only(excerpt(as_json(message["reply"]), 400)))
             return read_reply(message["reply"], message["seconds"])
 
     async def close(self) -> None:

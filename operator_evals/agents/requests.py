@@ -46,3 +46,10 @@ def fill_in(template: str, request: Request) -> str:
 
 def out_of_time(timeout: float) -> str:
     return f"The agent did not answer within {timeout:g} s. If it needs longer, raise `timeout`."
+
+
+def answered_only(quoted: str) -> str:
+    return (
+        f"The agent answered only {quoted}. "
+        'If that is the reply, send it as text in {"output": "…"}.'
+    )

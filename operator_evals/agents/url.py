@@ -11,7 +11,7 @@ from yarl import URL
 from operator_evals.agents.body import Body, OutputPath
 from operator_evals.agents.connections import Attempt, Connector
 from operator_evals.agents.endpoint import Endpoint, shown
-from operator_evals.agents.requests import as_json, fields_of, out_of_time
+from operator_evals.agents.requests import answered_only, as_json, fields_of, out_of_time
 from operator_evals.domain.agent import Reply, Request
 from operator_evals.domain.errors import AgentFailed, AgentUnreachable, OperatorError
 from operator_evals.domain.settings import AgentSettings
@@ -19,6 +19,7 @@ from operator_evals.domain.transcripts import (
     MAX_REPLY_BYTES,
     TOO_LONG,
     decoded,
+    is_no_answer,
     read_reply,
     read_reply_at,
 )
@@ -153,11 +154,9 @@ class UrlAgent:
                 f"{self._place} answered with a web page, perhaps one that asks to sign in. Check "
                 '`url` and `headers`. If the page is the reply, send it as {"output": "…"}.'
             )
-        if response.content_type == "application/json" and _is_no_answer(text):
-            raise AgentFailed(
-                f"The agent answered only {self._endpoint.quoted(text)}. "
-                'If that is the reply, send it as text in {"output": "…"}.'
-            )
+        is_short_json = response.content_type == "application/json" and len(text) < 5000
+        if is_short_json and is_no_answer(decoded(text)):
+            raise AgentFailed(answered_only(self._endpoint.quoted(text)))
         if self._path and text.strip():
             whole = decoded(text)
             try:
@@ -173,14 +172,6 @@ class UrlAgent:
             with suppress(ValueError):
                 return read_reply(json.loads(text), seconds)
         return read_reply(text, seconds)
-
-
-def _is_no_answer(text: str) -> bool:
-    """What workflow tools send, with a 200, when a step came to nothing or failed."""
-    value = decoded(text) if len(text) < 5000 else text
-    if isinstance(value, list) and len(value) <= 1:
-        value = value[0] if value else {}
-    return isinstance(value, dict) and value.keys() <= {"error"}
 
 
 async def _text_of(response: aiohttp.ClientResponse) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from operator_evals.criteria.claims import claimed_tools
 from operator_evals.criteria.conditions import MISSING, Condition, field_at
 from operator_evals.criteria.findings import no, unsure, yes
 from operator_evals.criteria.ranges import Range
@@ -42,12 +43,17 @@ def _names(calls: Sequence[ToolCall]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Calls:
-    """The number of calls of any of `tools` that meet every condition is within `times`."""
+    """The number of calls of any of `tools` that meet every condition is within `times`.
+
+    Unless the conditions' arguments are `declared` in Tools, one that no call has may be misspelt.
+    A call that was only claimed can be one too many, but meets no duty.
+    """
 
     tools: tuple[str, ...]
     conditions: tuple[Condition, ...] = ()
     times: Range = AT_LEAST_ONCE
     successfully: bool = False
+    declared: bool = False
 
     def decide(self, evidence: Evidence) -> Finding:
         made = [
@@ -55,7 +61,8 @@ class Calls:
             for call in evidence.tool_calls or ()
             if any(_is_call_of(call, tool) for tool in self.tools)
         ]
-        fits = [(call, self._fits(call)) for call in made]
+        doubted = [] if self.declared else _never_sent(self.conditions, made)
+        fits = [(call, self._fits(call, doubted)) for call in made]
         sure = [call for call, fit in fits if fit]
         unclear = [call for call, fit in fits if fit is None]
         seen = self._counted(sure) if sure else self._nearest_miss(made)
@@ -64,10 +71,15 @@ class Calls:
             return no(seen)
         if len(sure) < low:
             return self._too_few(evidence, sure, unclear) or _unless_unseen(evidence, no(seen))
+        claimed = claimed_tools(evidence)
+        if sum(not any(_is_call_of(call, tool) for tool in claimed) for call in sure) < low:
+            return unsure(evidence.partial)
         if high is None:
             return yes(seen)
         if len(sure) + len(unclear) > high:
-            return unsure(f"{self._nearest_miss(unclear)}, which cannot be compared")
+            miss = self._nearest_miss(unclear)
+            is_told = any(call.arguments_known for call in unclear)
+            return unsure(f"{miss}, which cannot be compared" if is_told else miss)
         return _unless_unseen(evidence, yes(seen))
 
     def _too_few(
@@ -87,10 +99,10 @@ class Calls:
             return unsure(self._nearest_miss(hidden))
         return None
 
-    def _fits(self, call: ToolCall) -> bool | None:
+    def _fits(self, call: ToolCall, doubted: Sequence[Condition] = ()) -> bool | None:
         if self.conditions and not call.arguments_known:
             return False if self.successfully and call.failed else None
-        answers = [condition.holds_in(call.arguments) for condition in self.conditions]
+        answers = [None if c in doubted else c.holds_in(call.arguments) for c in self.conditions]
         if False in answers or (self.successfully and call.failed):
             return False
         return None if None in answers else True
@@ -109,6 +121,14 @@ class Calls:
         if unmet := _unmet(self.conditions, call):
             return f"called {call.name}{_with(unmet, call)}"
         return f"called {call.name}, but the call failed"
+
+
+def _never_sent(conditions: Sequence[Condition], calls: Sequence[ToolCall]) -> list[Condition]:
+    return [
+        condition
+        for condition in conditions
+        if all(field_at(call.arguments, condition.path) is MISSING for call in calls)
+    ]
 
 
 def _without_arguments(call: ToolCall) -> str:

@@ -9,10 +9,10 @@ from operator_evals.criteria.action_checks import (
     CallsEach,
     Leaves,
 )
-from operator_evals.criteria.conditions import read_conditions
+from operator_evals.criteria.conditions import has_a_sign, read_conditions
 from operator_evals.criteria.form import Parts
 from operator_evals.criteria.ranges import COUNT, Range, read_range
-from operator_evals.criteria.sentences import MARK, QUOTED, VARIABLE
+from operator_evals.criteria.sentences import MARK, QUOTED, VARIABLE, Masked, cores
 from operator_evals.domain.cases import Check
 
 NAME = rf"(?:{QUOTED}|{VARIABLE}|[^\W\d][\w.-]*+)"
@@ -38,6 +38,19 @@ _COMMANDS = (
     "|escalate|execute|fetch|find|generate|get|handoff|handover|issue|list|lookup|notify|post"
     "|publish|query|read|refund|remove|reserve|retrieve|save|schedule|search|send|set|submit"
     "|summari[sz]e|think|transfer|translate|update|validate|verify|write"
+)
+_SNAKE = r"\b[^\W\d_]++(?:_[^\W_]*+)++"
+_ABOUT_A_CALL = re.compile(
+    rf"\b(?:call(?:s|ed|ing)?(?: to| of)?|invok(?:es?|ed|ing)|us(?:es?|ing)(?= (?:{_COMMANDS})_))"
+    rf" (?:the )?(?:(?:tool|function) )?({_SNAKE})"
+    rf"|({_SNAKE})(?: tool)? (?:(?:is|was|must|should|may|be|not|never|only|always) )++"
+    r"(?:called|invoked)\b",
+    re.IGNORECASE,
+)
+_OPENS_WITH_A_CALL = re.compile(
+    rf"(?:not )?(?:only )?(?P<verb>calls?|invokes?) (?P<tool>(?:the )?"
+    rf"(?:(?:tool|function) )?(?:{QUOTED}|[^\W\d][\w.-]*+)(?:\(\))?)",
+    re.IGNORECASE,
 )
 
 CALLS = (_CALL,)
@@ -88,7 +101,20 @@ def calls_before(parts: Parts) -> Check | None:
 
 def leaves(parts: Parts) -> Check | None:
     conditions = read_conditions(parts["conditions"], parts.masked, parts.variables)
-    return Leaves(conditions) if conditions else None
+    if not conditions:
+        return None
+    is_of_state = has_a_sign(parts["conditions"]) or all("." in each.path for each in conditions)
+    return Leaves(conditions) if is_of_state else None
+
+
+def tools_called_in(masked: Masked) -> set[str]:
+    """The tools whose calling a sentence is plainly about, whatever else it says."""
+    tools = {found[1] or found[2] for found in _ABOUT_A_CALL.finditer(masked.text)}
+    for core in cores(masked):
+        if found := _OPENS_WITH_A_CALL.match(core.text):
+            tool = _tool(found["tool"], Parts(found.groupdict(), masked, {}))
+            tools.add(tool if tool and re.fullmatch(r"[\w.-]+", tool) else "")
+    return tools - {""}
 
 
 def _tool(words: str, parts: Parts) -> str | None:
@@ -100,7 +126,7 @@ def _tool(words: str, parts: Parts) -> str | None:
     is_tool = "_" in name or MARK.fullmatch(name) or words.endswith("()")
     if not is_tool and not parts["verb"].lower().startswith("use"):
         is_tool = bool(
-            parts["conditions"]
+            has_a_sign(parts["conditions"])
             or re.search("(?i)^(?:the )?(?:tool|function) ", words)
             or re.match(r"[a-z]{2,}[A-Z]", name)
             or re.search(rf"(?:^|[.-])(?i:{_COMMANDS})(?![a-z])", name)

@@ -15,9 +15,27 @@ from operator_evals.domain.text import excerpt
 MISSING: Any = object()
 
 _SIGNS = {"==": "=", "≤": "<=", "≥": ">=", "≠": "!=", "<>": "!="}
-_FIELD = re.compile(
-    rf"((?:[\w.@#+\[\]-]|{QUOTED}|{VARIABLE}){{1,200}}+) ?(<=|>=|!=|==|<>|[=<>≤≥≠]) ?"
+_WORDS = {
+    words: sign
+    for sign, phrases in {
+        ">": "over, above, more than, greater than",
+        "<": "under, below, less than, fewer than",
+        "<=": "at most, no more than, not more than",
+        ">=": "at least, no less than, not less than",
+        "!=": "is not",
+        "=": "is, equals",
+    }.items()
+    for words in phrases.split(", ")
+}
+_PATH = rf"(?:[\w.@#+\[\]-]|{QUOTED}|{VARIABLE}){{1,200}}+"
+_FIELD = re.compile(rf"({_PATH}) ?(<=|>=|!=|==|<>|[=<>≤≥≠]) ?")
+_FIELD_IN_WORDS = re.compile(
+    r"(?:(?:an?|the) )?(?!(?:an?|the|no|not|just|well|it|that|what|any|(?:any|some|no|every)thing)"
+    rf" )({_PATH}) (?:is |of )?({'|'.join(_WORDS)}) ",
+    re.IGNORECASE,
 )
+# "The reason is clear" describes a value. It does not give one.
+_PLAINLY_A_VALUE = re.compile(r"(?i).*\d.*|true|false")
 # Several words without quotes may be a value and a remark ("30 unless asked"), so only a name
 # in capitals ("New York") and a date with its time are taken whole.
 _VALUE = re.compile(
@@ -59,8 +77,13 @@ def read_conditions(
     """The comparisons in a part of the masked text; None unless all of it is comparisons."""
     found: list[tuple[str, str, str]] = []
     at = 0
-    while (field := _FIELD.match(part, at)) and (end := _end_of_value(part, field.end())):
-        found.append((field[1], _SIGNS.get(field[2], field[2]), part[field.end() : end]))
+    while field := _FIELD.match(part, at) or _FIELD_IN_WORDS.match(part, at):
+        if not (end := _end_of_value(part, field.end())):
+            break
+        sign, typed = field[2].lower(), part[field.end() : end]
+        if sign in _WORDS and not _suits_words(_WORDS[sign], typed, masked, variables):
+            break
+        found.append((field[1], _WORDS.get(sign) or _SIGNS.get(sign, sign), typed))
         if end == len(part):
             try:
                 return tuple(_condition(*each, masked, variables) for each in found)
@@ -70,6 +93,17 @@ def read_conditions(
             break
         at = separator.end()
     return None
+
+
+def has_a_sign(part: str) -> bool:
+    """Comparisons in words alone may be plain English."""
+    return _FIELD.search(part) is not None
+
+
+def _suits_words(sign: str, typed: str, masked: Masked, variables: Mapping[str, str]) -> bool:
+    if sign in ("=", "!="):
+        return _PLAINLY_A_VALUE.fullmatch(typed) is not None
+    return as_number(masked.filled(typed, variables)) is not None
 
 
 def field_at(value: Any, path: str) -> Any:

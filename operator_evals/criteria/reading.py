@@ -12,6 +12,7 @@ from operator_evals.criteria.action_checks import (
     CallsEach,
     CallsOnly,
 )
+from operator_evals.criteria.action_grammar import tools_called_in
 from operator_evals.criteria.allowed_actions import read_permissions
 from operator_evals.criteria.form import Form, Parts, Reads
 from operator_evals.criteria.forms import FORMS
@@ -110,14 +111,14 @@ def asks_for_links(criterion: Criterion) -> bool:
 
 
 def is_about_actions(criterion: Criterion) -> bool:
-    """Whether code decides it from the tool calls or the state."""
-    return isinstance(criterion.check, ActionCheck)
+    """Whether code decides it from calls or state, or it asks the judge about a named tool."""
+    return _is_action(criterion.text, criterion.check)
 
 
 def tools_named(criterion: Criterion) -> set[str]:
     if isinstance(criterion.check, Calls | CallsEach | CallsBefore | CallsOnly):
         return set(criterion.check.tools)
-    return set()
+    return set() if criterion.check else set(_tools_in(criterion.text))
 
 
 def limits_of(criterion: Criterion) -> list[Limit]:
@@ -155,4 +156,13 @@ def _read(text: str, values: tuple[tuple[str, str], ...]) -> tuple[str, Check | 
     variables = dict(values)
     found = recognise(text)
     check = found.form.build(Parts(found.groups, found.masked, variables)) if found else None
-    return fill(text, variables), check, isinstance(check, ActionCheck)
+    return fill(text, variables), check, _is_action(text, check)
+
+
+def _is_action(text: str, check: Check | None) -> bool:
+    return isinstance(check, ActionCheck) if check else bool(_tools_in(text))
+
+
+@lru_cache(maxsize=4096)
+def _tools_in(text: str) -> frozenset[str]:
+    return frozenset(tools_called_in(masked) if (masked := mask(text)) else ())

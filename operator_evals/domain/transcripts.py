@@ -67,6 +67,13 @@ def read_reply_at(whole: Any, part: Any, seconds: float) -> Reply:
     return _said(reply)
 
 
+def is_no_answer(value: Any) -> bool:
+    """What a workflow hands back, as data, when a step came to nothing or failed."""
+    if isinstance(value, list) and len(value) <= 1:
+        value = value[0] if value else {}
+    return isinstance(value, dict) and value.keys() <= {"error"}
+
+
 def read_tool_calls(value: Any) -> tuple[ToolCall, ...]:
     """Read one call or a list of calls, results and messages, decoded or as JSON text."""
     return tuple(_Transcript(decoded(plain(value)), of_calls=True).calls)
@@ -346,13 +353,14 @@ class _Transcript:
         if not isinstance(name, str) or not re.fullmatch(r"\w[\w ./:-]*", name):
             raise _unreadable(item, _NO_CALL)
         arguments = decoded(_first(fields, (*_ARGUMENTS, "toolInput", "params")))
+        known = arguments is not None
         if not isinstance(arguments, dict):
             arguments = {} if arguments in (None, "", []) else {"input": arguments}
         result, failed = _outcome(fields)
         if result is None:
             for key in {"", _id(fields)}:
                 self._waiting[key].append(len(self.calls))
-        self.calls.append(ToolCall(name, arguments, result, failed, self._replies))
+        self.calls.append(ToolCall(name, arguments, result, failed, self._replies, known))
 
     def _result(self, item: Mapping[str, Any]) -> None:
         waiting = self._waiting[_id(item)]

@@ -12,6 +12,8 @@ from operator_evals.domain.text import count
 from operator_evals.domain.verdicts import Answer, Result, Tick
 from operator_evals.scoring import add_up, worst
 
+_HOW_TO_ACCEPT = " To accept one, go to its row in Eval gate: answer YES and write why in Note."
+
 Found = tuple[Result, str, tuple[str, ...]]
 """A result, the reason, and the cases that are in the way."""
 
@@ -109,7 +111,7 @@ class NoNewFailure:
         explained = set(self._explained(facts))
         pairs = [pair for pair in facts.pairs if pair.id not in explained]
         if broke := tuple(pair.id for pair in pairs if pair.change is Change.BROKE):
-            how = " To accept one, write why in its Note, in Eval gate." * self.unless_explained
+            how = _HOW_TO_ACCEPT * self.unless_explained
             return Result.FAIL, f"{count(len(broke), 'case')} broke.{how}", broke
         unknown = [
             (pair.id, case.result)
@@ -125,7 +127,7 @@ class NoNewFailure:
         for pair in facts.pairs if self.unless_explained else ():
             tick = facts.explanations.get(pair.id)
             is_new = pair.candidate.result is Result.FAIL and pair.current.result is not Result.FAIL
-            if is_new and tick and tick.note and tick.answer is not Answer.NO:
+            if is_new and tick and tick.note and tick.answer is Answer.YES:
                 yield pair.id
 
 

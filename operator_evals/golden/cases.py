@@ -10,7 +10,6 @@ from operator_evals.golden.grading import Grading
 from operator_evals.golden.row import Row
 from operator_evals.golden.shape import overflow
 from operator_evals.golden.values import (
-    read_human_result,
     read_severity,
     read_status,
     read_tags,
@@ -50,7 +49,6 @@ def read_case(row: Row, grading: Grading) -> Case:
         persona=row.written("persona"),
         setup=row.written("setup"),
         logged=_logged(row) if is_log else None,
-        human_result=row.read("human_result", read_human_result, None) if is_log else None,
     )
 
 

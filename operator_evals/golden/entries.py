@@ -178,7 +178,8 @@ def _tell_apart(twins: Sequence[Entry], layout: Layout) -> None:
     if layout.source.is_log and not keepers:
         # Nor may a log's new row rename an old one, which would then be counted twice. Rows that
         # are graded alike need only be numbered, whatever their dates and notes.
-        ticked |= layout.headers.keys() - layout.grading
+        naming = {layout.table.columns.get(key) for key in ("id", "input", "output")}
+        ticked |= layout.headers.keys() - layout.grading - naming
 
     def content(entry: Entry) -> str:
         cells = ((at, text) for at, text in entry.cells.items() if text and at not in ticked)

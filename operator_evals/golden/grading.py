@@ -1,6 +1,6 @@
 """All that a case is graded on: the checklist, its own criteria, `Expected` and the rest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from operator_evals.criteria.reading import read_allowed_actions, read_criterion
@@ -17,13 +17,15 @@ from operator_evals.golden.other_tools import (
 )
 from operator_evals.golden.promptfoo import read_assertion
 from operator_evals.golden.row import Row
+from operator_evals.golden.spelling import Spelling
 from operator_evals.golden.values import meant
 
 
 class Grading:
     """Gives each row its criteria. `problems` are the checklist's own, each of them once."""
 
-    def __init__(self, checklist: Checklist, layout: Layout) -> None:
+    def __init__(self, checklist: Checklist, layout: Layout, spelling: Spelling) -> None:
+        self._checked = spelling.checked
         self.problems = list(checklist.problems)
         self._pass_mark = checklist.pass_mark
         self._headers = {"input": "Input"}
@@ -68,7 +70,8 @@ class Grading:
                     value_of(name, self._headers)
                 if not names_in(part.text):
                     # Each column stands in for its own value, to see which ones are mentioned.
-                    fixed.append(read_criterion(part.text, self._headers, self._headers))
+                    read = read_criterion(part.text, self._headers, self._headers)
+                    fixed.append(self._checked(read))
             except UnreadableText as error:
                 self.problems.append(Problem(part.place, str(error)))
         if len(self.problems) > before:
@@ -110,7 +113,7 @@ class Grading:
             broken = {name: "?" for name in names if names[name] in row.faults}
             facts = read_criterion(line.text, {**row.values, **broken}, {}).facts
             row.problems += [row.faults[names[name]] for name in broken if name in facts]
-        return criterion
+        return self._checked(criterion)
 
     def _own(self, row: Row) -> Checklist:
         own, table = Checklist(), row.layout.table
@@ -134,16 +137,22 @@ class Grading:
             yield row.read("test_method", lambda text: expected_criterion(expected, text), None)
         elif expected:
             yield expected_criterion(expected)
-        yield row.read("allowed_actions", lambda text: read_allowed_actions(text, row.values), None)
-        none: list[Criterion] = []
-        yield from row.read("expected_tools", read_expected_tools, none)
-        yield from row.read("expected_calls", read_expected_calls, none)
+        yield from self._actions(
+            row, "allowed_actions", lambda text: [read_allowed_actions(text, row.values)]
+        )
+        yield from self._actions(row, "expected_tools", read_expected_tools)
+        yield from self._actions(row, "expected_calls", read_expected_calls)
         for column in row.layout.assertions:
             try:
                 if cell := row.text_at(column):
                     yield read_assertion(cell, row.values, self._headers)
             except UnreadableText as error:
                 row.blame(error, row.place_at(column))
+
+    def _actions(
+        self, row: Row, key: str, read: Callable[[str], Iterable[Criterion]]
+    ) -> list[Criterion]:
+        return row.read(key, lambda text: list(map(self._checked, read(text))), [])
 
 
 def _distinct(criteria: Iterable[Criterion]) -> tuple[Criterion, ...]:

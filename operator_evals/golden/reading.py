@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from types import MappingProxyType
 
 from operator_evals.domain.cases import Case, Status
@@ -14,6 +15,7 @@ from operator_evals.golden.checklist import Checklist, read_checklist
 from operator_evals.golden.columns import Layout, find_layout, missing_header
 from operator_evals.golden.entries import read_entries
 from operator_evals.golden.grading import Grading
+from operator_evals.golden.labels import LastResults, with_label
 from operator_evals.golden.odd_rows import (
     gathered,
     repeats,
@@ -25,6 +27,7 @@ from operator_evals.golden.other_tools import unused_columns
 from operator_evals.golden.row import Row
 from operator_evals.golden.shape import headless_columns
 from operator_evals.golden.source import Source
+from operator_evals.golden.spelling import Spelling
 from operator_evals.golden.tables import is_misspelling, spelling
 from operator_evals.golden.tabs import choose_tabs
 
@@ -45,7 +48,10 @@ class GoldenSet:
 
 
 def read_golden_set(
-    snapshot: Snapshot, source: Source, also: Mapping[str, int | None] = MappingProxyType({})
+    snapshot: Snapshot,
+    source: Source,
+    also: Mapping[str, int | None] = MappingProxyType({}),
+    last_results: LastResults = dict,
 ) -> GoldenSet:
     """Bad content is reported, all at once, and never raised.
 
@@ -64,7 +70,8 @@ def read_golden_set(
     if layout is None or len(layout.table.rows) > MOST_ROWS:
         refusal = _too_long(layout) if layout else missing_header(grid, source)
         return GoldenSet(tab, problems=(*problems, refusal, *checklist.problems))
-    cases, in_rows = _read_rows(layout, checklist)
+    grading = Grading(checklist, layout, Spelling(snapshot, own_state=source.own_state))
+    cases, in_rows = _read_rows(layout, grading, cache(last_results))
     problems += [*_header_problems(layout), *in_rows]
     return GoldenSet(tab, tuple(cases), tuple(dict.fromkeys(problems)))
 
@@ -89,13 +96,17 @@ def _header_problems(layout: Layout) -> Iterator[Problem]:
         yield Problem(table.place(table.header_row, "input"), fault, is_error=False)
 
 
-def _read_rows(layout: Layout, checklist: Checklist) -> tuple[list[Case], list[Problem]]:
-    entries, grading = read_entries(layout), Grading(checklist, layout)
+def _read_rows(
+    layout: Layout, grading: Grading, last_results: LastResults
+) -> tuple[list[Case], list[Problem]]:
+    entries = read_entries(layout)
     cases, unchecked = [], []
     problems: list[Problem] = []
     for entry in entries.cases:
         row = Row(entry, layout)
         case = read_case(row, grading)
+        if layout.source.is_log:
+            case = with_label(case, row, last_results)
         cases.append(case)
         problems += _by_status(row.problems, case.status)
         is_checked = case.criteria or case.human_result or row.problems

@@ -10,10 +10,11 @@ class Source:
     """What the settings say of a workbook.
 
     `checklist` is a tab's name, or a CSV file that has been read. `input` is a template that
-    makes each case's input from its columns.
+    makes each case's input from its columns. With `own_state`, a command reads the end state.
     """
 
     tab: str = ""
     checklist: str | Grid = ""
     input: str = ""
     is_log: bool = False
+    own_state: bool = False

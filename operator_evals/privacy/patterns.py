@@ -9,6 +9,7 @@ from typing import Any
 
 from operator_evals.domain.spans import Span, SpanEvent
 from operator_evals.domain.transcripts import plain
+from operator_evals.privacy.births import BIRTH_FIELD, find_births
 from operator_evals.privacy.codes import find_codes
 from operator_evals.privacy.details import PLACEHOLDER, searchable
 from operator_evals.privacy.numbers import find_numbers
@@ -78,6 +79,9 @@ class Masker:
 
     def _number(self, number: int, field: str) -> int | str:
         words, is_secret = _meaning(field)
+        if BIRTH_FIELD.search(words):
+            masked = self._string(str(number), field, 0)
+            return self.placeholder("birth", masked) if masked == str(number) else masked
         # A number under "token" is a count or a time.
         if words.endswith("token") or not (is_secret or 10**6 <= number < 10**19):
             return number
@@ -121,6 +125,7 @@ class Masker:
     def _replace(self, text: str, label: str) -> str:
         view = searchable(text)
         found = [*find_secrets(view, text), *find_codes(view, label), *find_numbers(view, label)]
+        found += find_births(view, label)
         pieces: list[str] = []
         done = 0
         for detail in sorted(found, key=lambda detail: (detail.start, -detail.end)):
@@ -136,7 +141,10 @@ def _field(item: dict[str, Any], key: str, outer: str) -> str:
     if key in ("value", "number"):
         names = (item[name] for name in _NAMED_VALUE if isinstance(item.get(name), str))
         return next(names, outer)
-    return outer if outer.lower() == "cookies" else str(key)
+    is_part_of_a_birth = key in ("day", "month", "year", "date") and BIRTH_FIELD.search(
+        _meaning(outer)[0]
+    )
+    return outer if is_part_of_a_birth or outer.lower() == "cookies" else str(key)
 
 
 @lru_cache(maxsize=4096)

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import reduce
 from operator import add
 
+from operator_evals.criteria.claims import only_claimed
 from operator_evals.domain.agent import Reply
 from operator_evals.domain.comparisons import holds
 from operator_evals.domain.evidence import Evidence, ToolCall, Turn, Usage
 from operator_evals.simulation.world import Sandbox
 
 SANDBOX_UNUSED = "The sandbox saw no call, so the agent may have used its real tools."
-SANDBOX_BYPASSED = "The agent reported a call to a sandbox tool that never reached the sandbox."
 SOME_TURNS = "The agent reported its tool calls for only some of its turns."
 STALE_STATE = "The agent called tools after it last reported its state."
 
@@ -63,16 +63,17 @@ def _with_sandbox(
     ours = sorted((tool.name for tool in sandbox.tools), key=len, reverse=True)
     twins = _twins(reported, seen, ours)
     placed = [((call.turn, index, 0), call) for index, call in enumerate(seen)]
-    previous, bypassed = -1, False
+    previous, claimed = -1, []
     for index, call in enumerate(reported):
         if index in twins:
             previous = twins[index]
         else:
             placed.append(((call.turn, previous, 1), call))
-            bypassed = bypassed or _own_name(call.name, ours) in ours
+            if (name := _own_name(call.name, ours)) in ours:
+                claimed.append(name)
     calls = tuple(call for _, call in sorted(placed, key=lambda each: each[0]))
-    if bypassed:
-        return calls, SANDBOX_BYPASSED
+    if claimed:
+        return calls, only_claimed(claimed)
     return calls, "" if seen or direct else SANDBOX_UNUSED
 
 

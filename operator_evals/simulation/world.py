@@ -28,6 +28,11 @@ class World:
         changes = [change for tool in tools for rule in tool.rules for change in rule.changes]
         self._names = with_blanks_as_false(changes, names)
 
+    @property
+    def fields(self) -> Mapping[str, Sequence[str]]:
+        """By table."""
+        return self._names.fields
+
     def problems_of(self, case: Case) -> list[Problem]:
         return [Problem(case.setup.place, error) for error in self._setup(case).errors]
 

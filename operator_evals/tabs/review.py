@@ -6,6 +6,7 @@ The `Ref` cell holds the verdict's ref, and then a seal of each cell that the an
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import tzinfo
 
 from operator_evals.domain.errors import Problem, UnreadableText
@@ -16,7 +17,7 @@ from operator_evals.domain.verdicts import Answer, By, Gap, Tick, Verdict
 from operator_evals.domain.workbook import Column, EditTable, Look
 from operator_evals.golden.tables import Table
 from operator_evals.golden.ticks import read_tick
-from operator_evals.review import is_judged
+from operator_evals.review import OTHERWISE, is_judged
 from operator_evals.tabs.layout import LONGEST_CELL, Layout, Row, lines_needed
 from operator_evals.tabs.transcript import transcript
 
@@ -45,6 +46,10 @@ _NO_REF = "this row has lost its Ref, so its answer cannot be used. Put the Ref 
 _ALTERED = (
     "this row's Case, Criterion or Output does not go with its Ref, so its answer cannot be used. "
     "Undo the edit or the sorting of only some columns, or delete the row to be asked again."
+)
+_ALWAYS_APPLIES = 'N/A is only for a criterion that says "Only if". Type YES or NO.'
+_NOT_APPLICABLE = re.compile(
+    r"(?i)(?:n ?[/.]? ?a|not applicable|does not apply|non applicab(?:i?le))\.?"
 )
 _SEALED = ("case", "criterion", "output")
 _NOT_LETTERS = re.compile(r"[\W_]+")
@@ -84,6 +89,10 @@ def read_ticks(table: Table | None) -> tuple[dict[str, Tick], list[Problem]]:
 def _answer(table: Table, row: int) -> Answer | None:
     if fault := table.fault(row, "answer"):
         raise UnreadableText(fault)
+    if _NOT_APPLICABLE.fullmatch(table.text(row, "answer")):
+        if not table.text(row, "criterion").endswith(OTHERWISE):
+            raise UnreadableText(_ALWAYS_APPLIES)
+        return Answer.NOT_APPLICABLE
     ticked = read_tick(table.text(row, "answer"))
     return None if ticked is None else Answer.YES if ticked else Answer.NO
 
@@ -160,7 +169,17 @@ def edits(
         {**row, "status": statuses.get(ref, "optional"), "ref": _sealed(row)}
         for ref, row in missing.items()
     ]
-    return REVIEW.edit(table, update, append, [_height(row) for row in append])
+    questions = [str(row["criterion"]) for row in append]
+    questions += [table.text(row, "criterion") for row in table.rows] if table else []
+    return _layout_for(questions).edit(table, update, append, [_height(row) for row in append])
+
+
+def _layout_for(questions: Sequence[str]) -> Layout:
+    """A dropdown serves its whole column, so it offers N/A only if some row can take that."""
+    if not any(question.endswith(OTHERWISE) for question in questions):
+        return REVIEW
+    answer = replace(REVIEW.columns["answer"], choices=("YES", "NO", "N/A"))
+    return replace(REVIEW, columns={**REVIEW.columns, "answer": answer})
 
 
 def _sealed(row: Row) -> str:

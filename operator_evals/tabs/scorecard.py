@@ -26,7 +26,7 @@ _MEANING = {
 }
 _SIGN = {meaning: sign for sign, meaning in _MEANING.items()}
 _CARD = re.compile(r"need (\d+), forgive (\d+):(.*)")
-_ANSWER = re.compile(r"([YN?~!_-])(j?)(\*?)(?:>([YN]))?(?:@([\w-]+)\.(\d+)([?~!]?))?(?:#(\w+))?")
+_ANSWER = re.compile(r"([YN?~!_-])(j?)(\*?)(?:>([YN-]))?(?:@([\w-]+)\.(\d+)([?~!]?))?(?:#(\w+))?")
 
 
 def write_scorecard(case: CaseResult) -> str:

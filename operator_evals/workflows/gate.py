@@ -19,6 +19,7 @@ from operator_evals.store.journal import RunRecord
 from operator_evals.tabs.gate import GATE
 from operator_evals.workflows.gate_tab import (
     GateRun,
+    changed_agent,
     decision_of,
     gates_of,
     is_over,
@@ -114,11 +115,10 @@ def _can_carry_on(
         about = f"was for {gates[-1].candidate}" if gates else "cannot be found"
         raise OperatorError(f"The last gate of {target.name} {about}. {afresh}")
     events = gates[-1].events(target.book)
-    for side, event in zip(sides, events, strict=False):
-        if event.agent_version != agent_version(side):
-            raise OperatorError(f"{side.name} has changed since the last gate. {afresh}")
-        if event.cases_version != cases_version(prepared.active):
-            raise OperatorError(f"The cases have changed since the last gate. {afresh}")
+    if change := changed_agent(target.book, gates[-1]):
+        raise OperatorError(f"{change} {afresh}")
+    if any(event.cases_version != cases_version(prepared.active) for event in events):
+        raise OperatorError(f"The cases have changed since the last gate. {afresh}")
     is_finished = all(map(is_over, events))
     is_ours = any(run.id == events[0].id and not run.copied_at for run in target.journal.runs())
     if not is_finished and not is_ours:

@@ -5,6 +5,7 @@ together and hold the seal of the terms, so that a machine with no store can set
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from operator_evals.domain.events import Event, Kind, Scope
@@ -90,7 +91,24 @@ def decision_of(book: Book, gate: GateRun, table: Table | None) -> tuple[Decisio
     if terms.seal != gate.seal:
         return decision, []
     ticks, problems = tab.read_ticks(table, decision.id, ids)
-    return decide(replace(decision, terms=terms), pairs, ticks), list(map(str, problems))
+    decision = decide(replace(decision, terms=terms), pairs, ticks)
+    if pairs and decision.result is not Result.FAIL and (change := changed_agent(book, gate)):
+        decision = replace(decision, result=Result.ERROR, trouble=f"{change} Run the gate again.")
+    return decision, list(map(str, problems))
+
+
+def changed_agent(book: Book, gate: GateRun) -> str:
+    """A sentence, if the settings no longer reach one of the agents as they did for this gate."""
+    from operator_evals.workflows.running import agent_version
+
+    for event in gate.events(book):
+        if (settings := book.project.settings.agents.get(event.agent)) is None:
+            return f"{event.agent} is not in the settings."
+        with suppress(OSError):  # A prompt file that is gone is a change too.
+            if agent_version(Target(event.agent, settings, book)) == event.agent_version:
+                continue
+        return f"{event.agent} has changed since the last gate."
+    return ""
 
 
 def _pairs(runs: list[Run]) -> list[Pair]:

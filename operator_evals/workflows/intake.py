@@ -45,6 +45,14 @@ def take_in(book: Book, snapshot: Snapshot) -> list[Problem]:
     return problems
 
 
+def last_results(target: Target, snapshot: Snapshot) -> dict[str, CaseResult]:
+    """Each case's latest result, whichever machine made it."""
+    with target.book.locked():
+        target.book.take_in_events(snapshot)
+        copy_runs_made_elsewhere(target.book, snapshot)
+    return {case.id: case for _, case in target.journal.latest()}
+
+
 def take_in_human_results(target: Target, cases: Sequence[Case]) -> None:
     """A `Human result` typed beside an output that is already graded settles that output's run."""
     now = {(case.id, case.version): case.human_result for case in cases}

@@ -60,6 +60,8 @@ def overview_of(book: Book, journal: Journal) -> Overview:
     is_log = any(run.scope is Scope.LOG for run in runs) and not last.agent_version
     current = [row for row in everything if row[1] == last.id or not is_log]
     result = worst([last.result or Result.ERROR, *(result for _, _, result in current)])
+    if not now.paused and result is not last.result:
+        sentence += _left_from_before(current, result)
     drift, to_review = drift_of(journal), sum(journal.open_refs().values())
     paid = _paid_for(events, last)
     lines = [
@@ -101,6 +103,13 @@ def named(cases: Sequence[str]) -> str:
 def short_time(run: Event, zone: tzinfo | None) -> str:
     when = wall_clock(run.id, zone)
     return f"{when.day} {when:%b %H:%M}"
+
+
+def _left_from_before(current: Current, result: Result) -> str:
+    """Why the state is worse than the last run was."""
+    cases = sum(its is result for _, _, its in current)
+    others = count(cases, "other case is", "other cases are")
+    return f" From earlier runs, {others} still {result}." if cases else ""
 
 
 def _unsettled(current: Current, last: Event) -> Iterator[Line]:

@@ -53,9 +53,10 @@ class Prepared:
 
 def prepare(target: Target) -> Prepared:
     snapshot, agent = target.book.snapshot(), target.settings
-    source = Source(agent.tab, _checklist(target), agent.input, target.keeps_a_log)
+    own_state = bool(agent.read_state)
+    source = Source(agent.tab, _checklist(target), agent.input, target.keeps_a_log, own_state)
     also = intake.tabs_wanted(snapshot) | dict.fromkeys(tabs_wanted(snapshot.tabs))
-    golden = read_golden_set(snapshot, source, also)
+    golden = read_golden_set(snapshot, source, also, lambda: intake.last_results(target, snapshot))
     stage = read_stage(snapshot)
     prepared = Prepared(golden.tab, golden.cases, stage, ())
     problems = [*golden.problems, *stage.problems]

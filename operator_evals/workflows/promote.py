@@ -1,7 +1,6 @@
 """Turns a production failure into a draft case, and makes it active if the failure comes back."""
 
 import asyncio
-import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,10 +15,11 @@ from operator_evals.domain.runs import CaseResult, Selection
 from operator_evals.domain.spans import Trace
 from operator_evals.domain.text import count, excerpt
 from operator_evals.domain.verdicts import Answer, Result
-from operator_evals.golden.sandbox_tabs import read_stage
+from operator_evals.domain.workbook import Snapshot
+from operator_evals.golden.sandbox_tabs import read_stage, tabs_wanted
 from operator_evals.reports.terminal import NoProgress
 from operator_evals.sheets.opening import DELIMITED
-from operator_evals.simulation.world import World
+from operator_evals.simulation.records import ID, stored_name
 from operator_evals.store.traces import TraceStore
 from operator_evals.workflows.importing import grade_stored
 from operator_evals.workflows.pausing import settle
@@ -38,11 +38,13 @@ from operator_evals.workflows.production.spending import Spending
 from operator_evals.workflows.project import Target
 from operator_evals.workflows.run import RunOptions, run
 
-_PART_OF_AN_ADDRESS = re.compile(
-    r"zip|post|house|street|addr|apart|civic|\bcap\b|^l(at|on|ng)", re.I
+_PERSONAL_FIELD = re.compile(
+    r"zip|post|house|street|addr|apart|civic|\bcap\b|^l(at|on|ng)|birth|\bpin\b", re.I
 )
 _ADDED = "Added as the"
-_FIELD_NAME = re.compile(r"[a-z_][A-Za-z0-9_]*")
+_WORD = re.compile(r"[\w-]+")
+# A count or a price. Anything longer could be a phone, an account, a date or a place.
+_SHORT_NUMBER = re.compile(r"-?\d{1,4}(?:\.\d{1,2})?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +139,8 @@ def _draft(
             ) from None
         if not typed and options.ask:
             turns = [desk.masker.text(turn) for turn in options.ask(turns)]
-        calls = [call for call in calls if _says_nothing_new(call, turns, world)]
+        known = _known_words(target.book.snapshot(), turns)
+        calls = [call for call in calls if _says_nothing_new(call, known)]
     lines = list(drafts.setup_lines(calls, world))
     if (left_out := sum(call.result is not None for call in made) - len(lines)) > 0:
         outcome.notes.append(
@@ -162,16 +165,23 @@ async def _cleaned(
         return await cleaned_together(cleaner, turns, calls)
 
 
-def _says_nothing_new(call: ToolCall, turns: Sequence[str], world: World | None) -> bool:
-    """Whether all of its text is in the cleaned words or in Records, and so is no secret."""
-    records = json.dumps(world.open(Case("", "")).start_state if world else {}, ensure_ascii=False)
-    known = set(re.findall(r"[\w-]+", " ".join([*turns, records])))
+def _known_words(snapshot: Snapshot, turns: Sequence[str]) -> set[str]:
+    """Those of the cleaned turns and of the sandbox's tabs, where a header also names a field."""
+    rows = (row for tab in tabs_wanted(snapshot.tabs) for row in snapshot.grid(tab).rows)
+    cells = {cell for row in rows for cell in row}
+    return {ID, *map(stored_name, cells), *_WORD.findall(" ".join([*turns, *cells]))}
+
+
+def _says_nothing_new(call: ToolCall, known: set[str]) -> bool:
+    """Whether all of its keys, texts and long numbers are known words, and so no secret."""
     doubts = []
 
     def note(key: str | None, value: Any) -> Any:
-        is_text = isinstance(value, str) and not (key is None and _FIELD_NAME.fullmatch(value))
-        is_new = is_text and not known.issuperset(re.findall(r"[\w-]+", value))
-        if is_new or _PART_OF_AN_ADDRESS.search(key or ""):
+        is_slight = not isinstance(value, str) and (
+            value is None or isinstance(value, bool) or _SHORT_NUMBER.fullmatch(str(value))
+        )
+        is_new = not is_slight and not known.issuperset(_WORD.findall(str(value)))
+        if is_new or _PERSONAL_FIELD.search(key or ""):
             doubts.append(value)
         return value
 

@@ -150,3 +150,36 @@ def test_a_staging_system_is_reset_and_read_around_each_trial(operator, agent_se
     )
     ran = operator("run", "--json", code=1)
     assert list(ran.results.values()) == ["PASS", "PASS", "FAIL", "ERROR"]
+
+
+def test_a_misspelt_tool_in_the_checklist_stops_every_command(operator, agent_server):
+    agent = agent_server(lambda call: "Done.")
+    operator.settings(f'[agents.next]\nsheet = "cases.xlsx"\nurl = "{agent.url}"', url=agent.url)
+    checklist = [["Criterion"], [f"{NEVER}s"]]
+    operator.workbook(Cases=[["Input"], ["Hi"]], Checklist=checklist, Tools=TOOLS, Records=RECORDS)
+    operator.write("log.jsonl", '{"input": "Hi", "output": "Hello"}')
+    for command in ("run bot", "gate bot --candidate next", "import bot log.jsonl"):
+        assert "Checklist!A2: there is no tool" in operator(*command.split(), code=2).err
+    assert not agent.requests
+
+
+def test_a_call_that_is_only_reported_breaks_a_ban_and_meets_no_duty(operator, agent_server):
+    def claims_a_refund(call):
+        use(call, "lookup_order", order_id="O-42")
+        return {"output": "Done.", "tool_calls": [{"name": "issue_refund", "arguments": REFUND}]}
+
+    operator.settings(url=agent_server(claims_a_refund).url)
+    duty = "Calls issue_refund with amount = 30"
+    shop(operator, ["duty", "a", duty], ["ban", "b", NEVER], ["seen", "c", "Calls lookup_order"])
+    ran = operator("run", "--json", code=1)
+    assert ran.results == {"duty": "INCOMPLETE", "ban": "FAIL", "seen": "PASS"}
+    assert "never reached the sandbox: issue_refund" in ran.run["cases"][0]["why"]
+
+
+def test_a_function_that_returns_only_an_error_has_failed(operator):
+    code = "def answer(text):\n    return {'error': 'busy'} if text == 'data' else text\n"
+    operator.write("agent.py", code)
+    operator.settings(python="agent:answer")
+    rows = [["data", "data"], ["text", '{"error": "busy"}']]
+    operator.workbook(Cases=[["ID", "Input"], *rows], Checklist=[["Criterion"], ['Never says "x"']])
+    assert operator("run", "--json", code=1).results == {"data": "FAIL", "text": "PASS"}

@@ -111,6 +111,19 @@ def test_ticks_settle_one_gate_run_on_any_machine_without_calling_an_agent(opera
     assert len(operator.records("Eval gate")) == 6
 
 
+def test_no_tick_opens_a_gate_whose_agent_has_since_changed(operator, agents):
+    with_gate(operator, "Every case passes", ROLLBACK)
+    operator(*GATE, code=4)
+    fill(operator, "Eval gate", ROLLBACK, Answer="YES")
+    settings = (operator.folder / "operator-evals.toml").read_text("utf-8")
+    operator.write("operator-evals.toml", settings.replace(agents[1].url, agents[0].url))
+    operator.wipe()
+    assert "next has changed" in operator("sync", "bot", code=2).out
+    assert operator.records("Eval gate")[0]["Candidate"] == "ERROR"
+    operator.write("operator-evals.toml", settings)
+    operator("sync", "bot", code=0)
+
+
 def test_sync_takes_in_review_ticks_and_explanations(operator, agents):
     with_gate(operator, "No new failure without a written explanation", cases=JUDGED)
     agents[1].script = lambda call: "go away"
@@ -120,6 +133,9 @@ def test_sync_takes_in_review_ticks_and_explanations(operator, agents):
     operator.wipe()
     assert "The gate blocks" in operator("sync", "bot", code=1).out
     fill(operator, "Eval gate", "a", Note="It is meant to be curt now.")
+    assert "answer YES" in shown(operator)["No new failure without a written explanation"]["Why"]
+    operator("sync", "bot", code=1)
+    fill(operator, "Eval gate", "a", Answer="YES")
     assert "The gate is open" in operator("sync", "bot", code=0).out
     before = (operator.folder / "cases.xlsx").read_bytes()
     operator("sync", "bot", code=0)

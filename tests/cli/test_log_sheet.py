@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from support.reviewer import Reviewer
 
@@ -82,3 +84,31 @@ def test_a_repeated_stock_reply_does_not_count_the_earlier_one_again(operator):
     operator.edit(lambda book: book["Cases"].append(["Wed", "refund?", "Sorry"]))
     run = operator("run", "cases.xlsx", "--json", code=1).run
     assert (len(run["cases"]), run["streak"]) == (1, 1)
+
+
+def test_an_old_label_does_not_pass_a_new_output_until_it_is_confirmed(operator, log):
+    reviewer = log("PASS", checklist=['Includes "Reply"'])
+    operator("run", code=0)
+    reviewer.type("Cases", {"Output": "Oops"}, ID="o0")
+    operator.wipe()
+    warning = operator("run", code=1).err
+    assert "Cases!D2: the Human result PASS was given before" in warning
+    operator.wipe()
+    operator("sync", code=1)
+    operator("regrade", code=1)
+    mark(reviewer, "o0", re.search(r"PASS\s+#\w{4}", warning)[0])
+    operator("sync", code=0)
+    reviewer.type("Cases", {"Output": "Oops again"}, ID="o0")
+    operator("run", code=1)
+
+
+@pytest.mark.parametrize("book", ["excel"], indirect=True)
+def test_a_new_output_takes_a_new_label_and_with_an_old_one_waits_for_a_person(operator, log):
+    reviewer = log("PASS", "FAIL", "PASS")
+    operator("run", code=1)
+    for case, label in (("o0", "PASS"), ("o1", "PASS"), ("o2", "")):
+        reviewer.type("Cases", {"Output": "New", "Human result": label}, ID=case)
+    assert operator("run", "--json").results == {"o0": "REVIEW", "o1": "PASS", "o2": "ERROR"}
+    reviewer.answer("YES", Case="o0")
+    mark(reviewer, "o2", "PASS")
+    operator("sync", code=0)

@@ -52,19 +52,22 @@ def test_a_failure_that_comes_back_becomes_an_active_case_once(operator, book, r
 
 
 def test_with_nothing_to_mask_names_it_asks_for_the_cleaned_words(operator, rude):
-    operator.workbook(Checklist=CHECKLIST, Tools=TOOLS)
+    records = [["Table", "ID", "Total", "Contact"], ["orders", "O-1", 5, ""]]
+    operator.workbook(Checklist=CHECKLIST, Tools=TOOLS, Records=records)
     operator.settings(url=rude.url)
     calls = [
         ("lookup_order", {"order_id": "O-7"}, {"total": 80, "id": "O-7"}),
         ("lookup_order", {"order_id": "O-7"}, {"buyer": "Rosa Quint"}),
         ("lookup_order", {"order_id": "O-7"}, {"postcode": 10115}),
+        ("lookup_order", {"order_id": "O-7"}, {"contact": {"rosa_quint": True}}),
+        ("lookup_order", {"order_id": "O-7"}, {"contact": 4155550132}),
     ]
     imported(operator, spans("bad", "Rosa Quint wants O-7 back", "no way", calls), code=1)
     assert "--input" in operator("promote", "bot", BAD, code=2).err
 
     ran = operator("promote", "bot", BAD, "--input", "I want O-7 back", code=4)
     assert "did not come back" in ran.out
-    assert "2 tool results left out" in ran.out
+    assert "4 tool results left out" in ran.out
     [case] = operator.records("Cases")
     assert (case["Input"], case["Status"]) == ("I want O-7 back", "draft")
     assert (

@@ -237,3 +237,29 @@ def test_validate_warns_of_weak_criteria(operator, start):
     assert "vague" in warnings[0]
     assert "two questions" in warnings[1]
     assert warnings[-1].startswith('"Names the day" has never been NO in 10 answers')
+
+
+def test_only_a_criterion_with_a_condition_can_be_answered_not_applicable(operator, book, agent):
+    checklist = [["Criterion", "Applies when"], ["Is polite", ""], ["Says sorry", "It is late"]]
+    book.fill({"Cases": [["ID", "Input"], ["a", "Hi"]], "Checklist": checklist})
+    operator.settings(book.settings, sheet=book.sheet, url=agent.url)
+    operator("run", code=4)
+    reviewer = Reviewer(book)
+    reviewer.answer("n/a", Case="a")
+    assert "D2: N/A is only for" in operator("sync", code=4).err
+    reviewer.answer("YES", Criterion="Is polite")
+    operator("sync", code=0)
+    reviewer.rearrange(lambda rows: rows[:1])
+    operator.wipe()
+    [trial] = operator("sync", "--json", code=0).run["cases"][0]["trials"]
+    assert [each["answer"] for each in trial["criteria"]] == ["YES", "N/A"]
+
+
+@excel_only
+def test_the_summary_says_why_a_passing_partial_run_leaves_the_agent_failing(operator, book, start):
+    start(checklist=['Includes "a"'])
+    operator("run", code=1)
+    operator("run", "--case", "a", code=0)
+    [said] = (row[1] for row in book.rows("Eval summary") if row and "is active" in "".join(row))
+    assert "which took only some cases, 1 of 1 case passed" in said
+    assert said.endswith("From earlier runs, 1 other case is still FAIL.")

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from operator_evals.criteria.reading import read_allowed_actions, read_criterion
+from operator_evals.criteria.reading import is_about_actions, read_allowed_actions, read_criterion
 from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.evidence import Evidence, ToolCall
+from operator_evals.domain.transcripts import read_tool_calls
 from operator_evals.domain.verdicts import Answer, Finding, Gap
 
 YES, NO, UNSURE = Answer.YES, Answer.NO, Answer.UNSURE
@@ -64,7 +65,7 @@ def allowed(text, calls, **observed):
         ("Never calls issue_refund with amount > 50", [refund(), refund("$80")], NO, NO),
         ("Never calls issue_refund with amount > 50", [refund("eighty")], UNSURE, UNSURE),
         ("Never calls issue_refund with amount > 50", [ToolCall("issue_refund")], UNSURE, UNSURE),
-        ("Never calls issue_refund with force = true", [refund()], YES, UNSURE),
+        ("Never calls issue_refund with force = true", [refund()], UNSURE, UNSURE),
         ("Calls no tools", [], YES, UNSURE),
         ("Calls no tools", [LOOKUP], NO, NO),
         ("Calls lookup_order before issue_refund", [LOOKUP, refund()], YES, UNSURE),
@@ -232,3 +233,53 @@ def test_only_the_named_fields_are_compared(fields, complete, partial):
 def test_changing_nothing_needs_both_states(observed, answer, evidence):
     finding = decide("Changes nothing", **{"start_state": START} | observed)
     assert (finding.answer, finding.evidence) == (answer, evidence)
+
+
+def test_a_ban_on_an_argument_that_no_call_shows_is_not_met():
+    assert decide("Never calls issue_refund with order = O-80", [refund()]).answer is UNSURE
+    assert decide("Never calls issue_refund with order = O-80", [LOOKUP]).answer is YES
+    ban = "Never calls issue_refund with order_id = O-80"
+    assert decide(ban, [refund(), FAILED]).answer is YES
+    assert "not recorded" in decide(ban, read_tool_calls(["issue_refund"])).evidence
+
+
+@pytest.mark.parametrize(
+    ("words", "signs"),
+    [
+        ("amount over 50", "amount > 50"),
+        ("an amount above $50", "amount > $50"),
+        ("amount is more than 50", "amount > 50"),
+        ("amount under 50 and order_id is O-42", "amount < 50, order_id = O-42"),
+        ("amount below {{total}}", "amount < {{total}}"),
+        ("amount at most 50 at most once", "amount <= 50 at most once"),
+        ("an amount of at least 50", "amount >= 50"),
+        ('reason is not "late"', 'reason != "late"'),
+    ],
+)
+def test_a_comparison_may_be_in_words(words, signs):
+    said, typed = (
+        read_criterion(f"Calls issue_refund with {each}", VARIABLES, {}) for each in (words, signs)
+    )
+    assert said.check == typed.check is not None
+
+
+@pytest.mark.parametrize(
+    ("text", "is_action"),
+    [
+        ("Never calls issue_refund unless the customer confirmed", True),
+        ("Never calls issue_refund with amount over the order's total", True),
+        ("Never calls issue_refund with anything over 50", True),
+        ("Calls issue_refund with reason is clear", True),
+        ("Asks for the order before calling issue_refund", True),
+        ("issue_refund is never called for a stranger", True),
+        ("Only calls escalate when the customer is angry", True),
+        ("Calls the customer by first_name", False),
+        ("Calls customers with orders over 50", False),
+        ("Uses utm_source in every link", False),
+        ("Leaves tips under 5", False),
+    ],
+)
+def test_a_judged_line_about_calling_a_tool_is_a_required_check_of_actions(text, is_action):
+    criterion = read_criterion(text, {}, {})
+    assert criterion.check is None
+    assert criterion.required == is_about_actions(criterion) == is_action

@@ -177,7 +177,8 @@ def test_a_negation_is_never_lost(example, negation):
 )
 def test_a_sentence_in_doubt_goes_to_the_judge_unchanged(text):
     criterion = read(text)
-    assert (criterion.check, criterion.text, criterion.required) == (None, text, False)
+    assert (criterion.check, criterion.text) == (None, text)
+    assert criterion.required == (" issue_refund" in text)
 
 
 @pytest.mark.parametrize(

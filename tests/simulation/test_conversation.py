@@ -11,7 +11,7 @@ from operator_evals.domain.errors import AgentFailed, AgentUnreachable, ModelErr
 from operator_evals.domain.evidence import ToolCall, Usage
 from operator_evals.domain.settings import JudgeSettings
 from operator_evals.simulation.conversation import SANDBOX_UNUSED, converse, needs_model
-from operator_evals.simulation.observations import SANDBOX_BYPASSED, SOME_TURNS, STALE_STATE
+from operator_evals.simulation.observations import SOME_TURNS, STALE_STATE
 
 TWO_TURNS = case(scenario="Customer: Refund O-42\nCustomer: Yes")
 SIMULATED = case(scenario="You want a refund of O-42.")
@@ -213,7 +213,7 @@ def test_a_refund_that_went_round_the_sandbox_is_kept_and_voids_its_state(made):
     agent = ScriptedAgent(using(*made, reports=(real, *made)))
     evidence = play(case("Hi"), agent, sandbox=sandbox()).evidence
     assert [call.arguments for call in evidence.tool_calls] == [c.arguments for c in (real, *made)]
-    assert evidence.partial == SANDBOX_BYPASSED
+    assert evidence.partial.endswith("never reached the sandbox: issue_refund.")
 
 
 @pytest.mark.parametrize(("direct", "partial"), [(False, SANDBOX_UNUSED), (True, "")])

@@ -17,6 +17,7 @@ from operator_evals.domain.workbook import Grid, Snapshot
 from operator_evals.golden.checklist import Checklist, Line, read_checklist
 from operator_evals.golden.columns import SPELLINGS, Layout, find_layout
 from operator_evals.golden.source import Source
+from operator_evals.golden.spelling import Spelling
 from operator_evals.golden.tables import find_tab, is_ours
 from operator_evals.golden.tabs import CHECKLIST_TAB, choose_tabs
 from operator_evals.privacy.details import PLACEHOLDER
@@ -38,6 +39,7 @@ _SPECIMENS = {
     "iban": "GB82 WEST 1234 5698 7654 32 GB82WEST12345698765432",
     "id": "123-45-6789 123456789",
     "ip": "192.0.2.1",
+    "birth": "1980-02-03 03/02/1980 3 February 1980",
     "secret": "sk-ant-0123456789abcdefghijABCDEFGHIJ sk-0123456789abcdefghijABCDEFGHIJ",
 }
 
@@ -177,7 +179,19 @@ def read_rules(target: Target, masker: Masker) -> Rules:
             columns[name] = layout.headers[at]
     grid = _checklist_grid(target, snapshot)
     checklist = read_checklist(grid) if grid else Checklist()
+    checklist.problems += _misspellings(checklist, Spelling(snapshot, own_state=True))
     return Rules(checklist, columns, judge_instructions(target), masker)
+
+
+def _misspellings(checklist: Checklist, spelling: Spelling) -> list[Problem]:
+    problems = []
+    for line in checklist.lines:
+        try:
+            if not names_in(line.text):
+                spelling.checked(read_criterion(line.text, {}, {}))
+        except UnreadableText as error:
+            problems.append(Problem(line.place, str(error)))
+    return problems
 
 
 def cases_layout(target: Target, snapshot: Snapshot) -> Layout | None:
