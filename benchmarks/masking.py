@@ -47,7 +47,7 @@ def airline_texts(folder):
 
 
 def false_alarms(texts):
-    """The airline's records hold emails and dates of birth, and no other detail that has a pattern."""
+    """The airline's records hold emails and dates of birth, and nothing else with a pattern."""
     kinds = Counter(
         found[1:].partition("-")[0]
         for text in texts
