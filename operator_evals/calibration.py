@@ -138,7 +138,7 @@ class Labelled:
 
     @property
     def was_judged(self) -> bool:
-        return any(v.by is By.JUDGE and v.gap is not Gap.FAULT for v in self.own)
+        return any(v.by is By.JUDGE and v.gap not in (Gap.FAULT, Gap.BATCH) for v in self.own)
 
     @property
     def judge_passed(self) -> bool | None:

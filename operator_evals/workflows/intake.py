@@ -99,7 +99,7 @@ def _revise(journal: Journal, run: str, change: Callable[[CaseResult], CaseResul
         return
     journal.save_results(run, changed)
     if any(history.row_differs(before[at], case) for at, case in changed):
-        marks = "" if event.stopped else marks_of(event.scope, after, fresh=False)
+        marks = "" if event.stopped or event.awaited else marks_of(event.scope, after, fresh=False)
         journal.save_event(replace(totalled(event, after), marks=marks).stamped())
 
 

@@ -114,6 +114,8 @@ def _left_from_before(current: Current, result: Result) -> str:
 
 def _unsettled(current: Current, last: Event) -> Iterator[Line]:
     for result, (label, why) in _UNSETTLED.items():
+        if result is Result.INCOMPLETE and last.awaited:
+            label = "Waiting for the judge"
         if cases := [case for case, _, its in current if its is result]:
             yield Line(label, named(cases), why)
         elif last.result is result:

@@ -179,7 +179,7 @@ def agent_version(target: Target) -> str:
     """The model has a part of its own, so that a change of it can be told from any other."""
     settings, model = target.settings, agent_model(target)
     body = settings.body if isinstance(settings.body, str) else json.dumps(settings.body)
-    parts = [json.dumps(getattr(settings, key)) for key in KINDS]
+    parts = [json.dumps(getattr(settings, key)) for key in (*KINDS, "output_path")]
     parts.append(body.replace(f'"{model}"', '""', 1))
     if settings.prompt:
         path = target.project.settings.path(settings.prompt)

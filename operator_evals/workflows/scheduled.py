@@ -23,7 +23,8 @@ from operator_evals.workflows.pausing import enforce, is_unsettled, settle
 from operator_evals.workflows.project import Project, Target
 from operator_evals.workflows.run import RunOptions, interrupted_run, is_being_run, run
 from operator_evals.workflows.secrets import secrets_of
-from operator_evals.workflows.status import status
+from operator_evals.workflows.status import unless_just_read
+from operator_evals.workflows.sync import take_in_answers
 from operator_evals.workflows.troubles import TROUBLES, attempt, in_words
 from operator_evals.workflows.write_back import write_back
 
@@ -129,9 +130,10 @@ def _work(target: Target, outcome: Outcome, options: RunOptions, progress: Progr
         with target.book.locked():
             target.book.take_in_events(target.book.snapshot())
     else:
-        # A pause or a resume made elsewhere is worth hearing of, but an outage can wait for a slot.
+        # A reviewer's NO must not wait a week to pause. Trouble with the sheet can wait for a slot.
+        quietly = partial(take_in_answers, target, Outcome(target.name))
         with suppress(OperatorError), target.book.locked():
-            status(target, outcome)
+            unless_just_read(target.book, f"answers for {target.name}", quietly)
     if (turn := due_turn(target)) and not is_being_run(target):
         carry_on = _is_cut_short(target)
         run(target, outcome, replace(options, trigger=turn.trigger, carry_on=carry_on), progress)

@@ -1,5 +1,6 @@
 """Is an agent paused? Quick, and with no side effect on the sheet."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from operator_evals.domain.errors import OperatorError
@@ -14,11 +15,15 @@ FRESH_SECONDS = 30
 
 def status(target: Target, _: Outcome) -> None:
     """Bring the agent's standing up to date. An unreadable sheet never lifts a known pause."""
-    book, store = target.book, target.project.store
-    signature = _signature(book)
-    if not store.was_read(book.key, signature, FRESH_SECONDS):
-        book.take_in_events(book.snapshot())
-        store.note_reading(book.key, signature)
+    book = target.book
+    unless_just_read(book, "events", lambda: book.take_in_events(book.snapshot()))
+
+
+def unless_just_read(book: Book, purpose: str, read: Callable[[], object]) -> None:
+    store, key, signature = book.project.store, f"{book.key} {purpose}", _signature(book)
+    if not store.was_read(key, signature, FRESH_SECONDS):
+        read()
+        store.note_reading(key, signature)
 
 
 def is_paused(agent: str, settings: Path | None) -> bool:

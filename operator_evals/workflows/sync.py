@@ -12,18 +12,11 @@ from operator_evals.workflows.project import Target
 
 def sync(target: Target, outcome: Outcome) -> None:
     """Reports the runs that changed or were waiting, and always the latest."""
-    book, journal = target.book, target.journal
-    snapshot = book.snapshot()
+    journal, snapshot = target.journal, target.book.snapshot()
     snapshot.prefetch(
         tabs_wanted(snapshot) | gate_tab.wanted(snapshot) | production_tab.wanted(snapshot)
     )
-    # A tick that cannot be read leaves its case waiting, so it must not go unnoticed.
-    outcome.warnings += map(str, take_in(book, snapshot))
-    if target.keeps_a_log and target.standing().last_run:
-        prepared = prepare(target)
-        outcome.errors += prepared.errors
-        if not prepared.errors:
-            take_in_human_results(target, prepared.cases)
+    take_in_answers(target, outcome)
     collect(target, outcome)
     gate_tab.on_sync(target, outcome)
     production_tab.on_sync(target, outcome)
@@ -35,3 +28,16 @@ def sync(target: Target, outcome: Outcome) -> None:
     outcome.notes += dict.fromkeys(note for run in runs for note in waiting_note(run))
     if not touched and not outcome.notes:
         outcome.notes.append("No result was waiting, and no tick changed one.")
+
+
+def take_in_answers(target: Target, outcome: Outcome) -> None:
+    """Reviewers' ticks and, in a log, the `Human result` of outputs that are already graded."""
+    snapshot = target.book.snapshot()
+    snapshot.prefetch(tabs_wanted(snapshot))
+    # A tick that cannot be read leaves its case waiting, so it must not go unnoticed.
+    outcome.warnings += map(str, take_in(target.book, snapshot))
+    if target.keeps_a_log and target.standing().last_run:
+        prepared = prepare(target)
+        outcome.errors += prepared.errors
+        if not prepared.errors:
+            take_in_human_results(target, prepared.cases)

@@ -208,3 +208,12 @@ def test_a_slot_that_was_killed_is_carried_on(bot, operator):
     process.communicate()
     operator("run", "--due", code=0)
     assert [call.json["case_id"] for call in bot.agent.requests] == ["parking", *["greeting"] * 2]
+
+
+def test_a_reviewers_no_pauses_without_waiting_for_the_next_slot(bot, operator):
+    operator.workbook(Cases=[["Input", "Criteria"], ["Hello", "Sounds friendly"]])
+    bot.settings(pause_after=1)
+    bot.due(0, code=4)
+    operator.edit(lambda book: book["Eval review"].cell(2, 4, "NO"))
+    bot.due(0.1, code=3)
+    assert len(bot.agent.requests) == 1
