@@ -34,6 +34,8 @@ WEEKS = 100
 STATE = ".operator-evals"
 BODY = "Bring a friend or come alone, since we match every player with a partner at the desk. " * 13
 PROGRAM = f"def post(brief):\n    return brief + ' ' + {BODY!r}\n"
+# The default would stop the large import part of the way through.
+BUDGET = "[agents.bot.production]\ndaily_budget_usd = 100\n"
 
 Line = tuple[str, list[Cost]]
 
@@ -78,7 +80,7 @@ def desk(rows: int, sheet: str = "Excel", kind: str = "url") -> Iterator[Desk]:
             table = [[*table[0], "Output", "Human result"], *(logged(row) for row in table[1:])]
         place, more = put_cases(folder, sheet, table, google)
         settings = place | reach(folder, kind, agent.url)
-        workload.write_settings(folder, {"bot": settings, "next": settings}, more)
+        workload.write_settings(folder, {"bot": settings, "next": settings}, more + BUDGET)
         results = folder / ("cases.results.xlsx" if sheet == "CSV" else "cases.xlsx")
         yield Desk(folder, rows, judge, google, results)
 
