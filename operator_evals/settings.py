@@ -72,7 +72,7 @@ def load_settings(path: Path | None = None) -> Settings:
         return _settings(path, tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except UnicodeDecodeError:
         raise OperatorError(f"{path.name} is not UTF-8 text. Save it again as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise OperatorError(
             f"{path.name}: {error}. Text goes in straight quotes, "
             "and a Windows path in single ones: sheet = 'C:\\evals\\cases.xlsx'."

@@ -70,7 +70,9 @@ def errors_told(*, as_json: bool = False) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        _give_up("Interrupted. What was finished is saved: carry on with run --continue.", as_json)
+        name = click.get_current_context().info_name
+        again = f"{name} --continue" if name in ("run", "gate") else "the same command"
+        _give_up(f"Interrupted. What was finished is saved: carry on with {again}.", as_json)
     except TROUBLES as error:
         _give_up(in_words(error), as_json)
 

@@ -118,7 +118,7 @@ def _check(kind: str, threshold: str, value: str) -> Check:
     if kind in ("equals", "starts-with"):
         return IsExactly(value, start_only=kind == "starts-with")
     if kind == "latency":
-        if not threshold.isdecimal():
+        if not threshold.isdecimal() or len(threshold) > 9:
             raise UnreadableText('"latency" needs its milliseconds, as in latency(2000).')
         sentence = f"Answers within {int(threshold) / 1000} seconds"
     else:

@@ -11,7 +11,7 @@ from operator_evals.domain.text import count
 from operator_evals.domain.verdicts import Result
 from operator_evals.domain.workbook import Column, Look
 from operator_evals.golden.tables import Table
-from operator_evals.tabs.layout import Layout, Row, decimal_number, whole_number
+from operator_evals.tabs.layout import Layout, Row, decimal_number, lines_needed, whole_number
 
 RUNS = Layout(
     "Eval runs",
@@ -88,6 +88,10 @@ def row_of(event: Event, zone: tzinfo | None) -> Row:
         "id": event.id,
         "revised": event.revised,
     }
+
+
+def height_of(row: Row) -> int:
+    return lines_needed(str(row["note"] or ""), RUNS.columns["note"].width, 6)
 
 
 def read_events(table: Table | None) -> dict[str, EventRow]:

@@ -63,6 +63,8 @@ def with_scorecard(case: CaseResult, text: str) -> CaseResult:
     personas = card[3].split("/")
     trials: list[Trial] = []
     for index, written in enumerate(personas, 1):
+        if not 1 <= int(card[1]) <= written.count("|") + 1:
+            raise ValueError("the trials do not fit the need")
         for words in written.split("|"):
             persona = f"persona {index}" if len(personas) > 1 else ""
             trials.append(_read_trial(Trial(len(trials) + 1, persona=persona), words.split()))

@@ -1,6 +1,7 @@
 """Starts a project: a workbook that is laid out, and settings that point at it."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -104,12 +105,12 @@ def init(
         if known
         else _free_name(project, example.agent if is_example else book.default_agent())
     )
-    lines = [f"[google]\ncredentials = {json.dumps(credentials)}\n"] if credentials else []
+    if credentials:
+        _name_key(settings.file, credentials)
     if not known:
         where = sheet if is_link(sheet) else book.key
-        lines.append(_agent_section(name, where, example if is_example else None))
-    if lines:
-        _append(settings.file, lines)
+        _append(settings.file, _agent_section(name, where, example if is_example else None))
+    if credentials or not known:
         _keep_out_of_git(settings.folder, [".env", Path(credentials).name])
     return Started(
         name,
@@ -227,7 +228,17 @@ def candidate_section(agent: str, sheet: str, example: Example) -> str:
     return f'[agents.{agent}-next]\nsheet = {where}\npython = "{example.candidate}"\n'
 
 
-def _append(file: Path, sections: Sequence[str]) -> None:
+def _name_key(file: Path, credentials: str) -> None:
+    """TOML allows a section only once, so the line joins one that is there."""
+    line = f"credentials = {json.dumps(credentials)}\n"
+    text = file.read_text(encoding="utf-8-sig") if file.exists() else ""
+    if found := re.search(r"(?m)^\s*\[google\].*\n", text):
+        file.write_text(text[: found.end()] + line + text[found.end() :], encoding="utf-8")
+    else:
+        _append(file, f"[google]\n{line}")
+
+
+def _append(file: Path, section: str) -> None:
     opening = "\n" if file.exists() else _OPENING + "\n"
     with file.open("a", encoding="utf-8") as settings:
-        settings.write(opening + "\n".join(sections))
+        settings.write(opening + section)

@@ -1,5 +1,6 @@
 """The main job: run an agent's cases, settle its streak, and write the sheet."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from operator_evals.domain.cases import Case, Trials
@@ -31,6 +32,13 @@ class RunOptions:
 
 
 def run(target: Target, outcome: Outcome, options: RunOptions, progress: Progress) -> None:
+    # Two processes that took up one interrupted run would each make all its calls.
+    turn = target.project.lock("continue", target.book.key, target.name)
+    with turn if options.carry_on else nullcontext():
+        _run(target, outcome, options, progress)
+
+
+def _run(target: Target, outcome: Outcome, options: RunOptions, progress: Progress) -> None:
     try:
         prepared = get_ready(target, outcome)
     except OperatorError:

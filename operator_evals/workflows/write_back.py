@@ -140,7 +140,8 @@ class _Plan:
         }
         update = {in_sheet[id].row: row for id, row in rows.items() if id in in_sheet}
         append = [row for id, row in sorted(rows.items()) if id not in in_sheet]
-        return [*runs.RUNS.edit(runs.RUNS.read(snapshot), update, append)]
+        heights = [runs.height_of(row) for row in append]
+        return [*runs.RUNS.edit(runs.RUNS.read(snapshot), update, append, heights)]
 
     def _history(self, snapshot: Snapshot, in_sheet: dict[str, runs.EventRow]) -> list[Edit]:
         """A run's rows go in no later than its event, so the long tab is seldom read.

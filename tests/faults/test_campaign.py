@@ -23,13 +23,7 @@ TROUBLES = {
 }
 
 
-BOTH_CALL = pytest.mark.xfail(strict=False, reason="both processes may take up the one run")
-
-
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=[BOTH_CALL] * (name == "two continuing")) for name in TROUBLES],
-)
+@pytest.mark.parametrize("name", TROUBLES)
 def test_nothing_is_damaged_lost_doubled_or_leaked(name):
     trouble, which, stage = TROUBLES[name]
     tally = Counter()

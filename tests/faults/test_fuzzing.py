@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import msgspec
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from operator_evals.domain.errors import OperatorError
@@ -91,6 +91,11 @@ def test_a_damaged_cell_is_read_or_explained(name, data):
         read(text)
 
 
+def test_an_absurd_latency_is_explained():
+    with pytest.raises(OperatorError, match="milliseconds"):
+        read_assertion(f"latency({'9' * 400})", {}, {})
+
+
 def _one_damaged(cells, data):
     key = data.draw(st.sampled_from(sorted(cells)))
     return {**cells, key: data.draw(damaged(cells[key]))}
@@ -124,7 +129,6 @@ def test_a_damaged_row_of_history_is_passed_over_or_can_be_stored(data):
         assert _survives_the_store(case)
 
 
-@pytest.mark.xfail(strict=True, reason="a card may need more trials than it has, or none")
 @pytest.mark.parametrize("card", ["need 2, forgive 0: Y", "need 0, forgive 0: N"])
 def test_a_scorecard_that_lost_a_trial_is_passed_over(card):
     cells = {"run": _RUN.id, "case": "a", "result": "PASS", "severity": "major", "scorecard": card}
@@ -152,6 +156,8 @@ timeout = 30
 
 @fuzzed
 @given(damaged(_SETTINGS))
+@example("a = " + "[" * 2000)
+@example("a = " + "9" * 5000)
 def test_damaged_settings_are_read_or_explained(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "fuzzed.toml"
     path.write_text(text, encoding="utf-8")

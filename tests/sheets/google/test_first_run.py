@@ -2,10 +2,8 @@
 
 import pytest
 
-TWICE = pytest.mark.xfail(strict=True, reason="init adds a second [google] section")
 
-
-@pytest.mark.parametrize("by_option", [pytest.param(True, marks=TWICE), False])
+@pytest.mark.parametrize("by_option", [True, False])
 def test_from_an_empty_sheet_to_results(operator, google_book, by_option):
     google_book.fill({"Sheet1": []})
     key = google_book.server.key_file(operator.folder).name
