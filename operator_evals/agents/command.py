@@ -11,8 +11,8 @@ from operator_evals.agents.processes import run
 from operator_evals.agents.requests import as_json, fields_of, out_of_time
 from operator_evals.domain.agent import Reply, Request
 from operator_evals.domain.errors import AgentFailed, AgentUnreachable, OperatorError
+from operator_evals.domain.replies import read_reply
 from operator_evals.domain.settings import AgentSettings
-from operator_evals.domain.transcripts import read_reply
 
 # Windows allows a variable 32,767 characters, and Linux 128 KiB.
 _LONGEST_VARIABLE = 32_000 if WINDOWS else 130_000

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from operator_evals.agents.command_line import WINDOWS, CannotStart, CommandLine, read_command
-from operator_evals.domain.transcripts import MAX_REPLY_BYTES
+from operator_evals.domain.replies import MAX_REPLY_BYTES
 
 _STDERR_BYTES = 8000
 _LAST_WORDS = 400

@@ -8,10 +8,11 @@ from operator_evals.domain.agent import Reply, Request
 from operator_evals.domain.comparisons import as_text
 from operator_evals.domain.errors import AgentFailed, AgentUnreachable, ModelError, OperatorError
 from operator_evals.domain.evidence import ToolCall, Turn, Usage
+from operator_evals.domain.json_values import plain
 from operator_evals.domain.model import Completion, Json, Model, Prompt
 from operator_evals.domain.placeholders import names_in
 from operator_evals.domain.settings import AgentSettings
-from operator_evals.domain.transcripts import plain, read_messages
+from operator_evals.domain.transcripts import read_messages
 
 MAX_ROUNDS = 25
 _MAX_TOKENS = 16_000

@@ -18,9 +18,9 @@ from operator_evals.agents.processes import Process, ending
 from operator_evals.agents.requests import answered_only, as_json, fields_of, out_of_time
 from operator_evals.domain.agent import Reply, Request
 from operator_evals.domain.errors import AgentFailed, AgentUnreachable, OperatorError
+from operator_evals.domain.replies import TOO_LONG, is_no_answer, read_reply
 from operator_evals.domain.settings import AgentSettings
 from operator_evals.domain.text import excerpt
-from operator_evals.domain.transcripts import TOO_LONG, is_no_answer, read_reply
 
 _IMPORT_SECONDS = 120
 _EXIT_SECONDS = 2

@@ -15,8 +15,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, BinaryIO
 
+from operator_evals.domain.json_values import plain
 from operator_evals.domain.text import excerpt
-from operator_evals.domain.transcripts import plain
 
 Call = Callable[[dict[str, Any]], Any]
 

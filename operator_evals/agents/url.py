@@ -14,15 +14,15 @@ from operator_evals.agents.endpoint import Endpoint, shown
 from operator_evals.agents.requests import answered_only, as_json, fields_of, out_of_time
 from operator_evals.domain.agent import Reply, Request
 from operator_evals.domain.errors import AgentFailed, AgentUnreachable, OperatorError
-from operator_evals.domain.settings import AgentSettings
-from operator_evals.domain.transcripts import (
+from operator_evals.domain.json_values import decoded
+from operator_evals.domain.replies import (
     MAX_REPLY_BYTES,
     TOO_LONG,
-    decoded,
     is_no_answer,
     read_reply,
     read_reply_at,
 )
+from operator_evals.domain.settings import AgentSettings
 
 _MAX_REDIRECTS = 3
 _FIXES = {

@@ -6,7 +6,7 @@ import unicodedata
 from functools import lru_cache
 
 from operator_evals.criteria.urls import addresses_in, is_address, same_address
-from operator_evals.domain.transcripts import decoded
+from operator_evals.domain.json_values import decoded
 
 _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚‛ʼ´", "'")

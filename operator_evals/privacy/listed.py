@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from operator_evals.domain.comparisons import as_text
-from operator_evals.domain.transcripts import decoded
+from operator_evals.domain.json_values import decoded
 from operator_evals.privacy.details import PLACEHOLDER
 from operator_evals.privacy.patterns import Masker
 

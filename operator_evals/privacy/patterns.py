@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from operator_evals.domain.json_values import plain
 from operator_evals.domain.spans import Span, SpanEvent
-from operator_evals.domain.transcripts import plain
 from operator_evals.privacy.births import BIRTH_FIELD, find_births
 from operator_evals.privacy.codes import find_codes
 from operator_evals.privacy.details import PLACEHOLDER, searchable

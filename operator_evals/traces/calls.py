@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from operator_evals.domain.evidence import ToolCall
-from operator_evals.domain.transcripts import decoded, read_tool_calls
+from operator_evals.domain.json_values import decoded
+from operator_evals.domain.transcripts import read_tool_calls
 from operator_evals.traces.mapping import NOT_TOOLS, REPLY_TOOLS, Kind
 from operator_evals.traces.messages import Message, Outcome, Request
 from operator_evals.traces.steps import Step, python_literal

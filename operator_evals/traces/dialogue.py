@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from operator_evals.domain.comparisons import as_text
 from operator_evals.domain.evidence import Turn
-from operator_evals.domain.transcripts import decoded
+from operator_evals.domain.json_values import decoded
 from operator_evals.traces.mapping import REPLY_TOOLS, Kind
 from operator_evals.traces.messages import Message
 from operator_evals.traces.steps import Step

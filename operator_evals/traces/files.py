@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any, cast
 
 from operator_evals.domain.errors import UnreadableText
+from operator_evals.domain.json_values import plain
 from operator_evals.domain.spans import Span
-from operator_evals.domain.transcripts import plain
 from operator_evals.domain.workbook import Grid
 from operator_evals.traces import otlp
 from operator_evals.traces.conversations import Conversations, records_in, table_rows

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from operator_evals.domain.comparisons import as_text
-from operator_evals.domain.transcripts import decoded
+from operator_evals.domain.json_values import decoded
 from operator_evals.traces.mapping import HIDDEN
 
 _ROLES = {

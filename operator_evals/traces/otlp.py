@@ -15,8 +15,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 from operator_evals.domain.errors import UnreadableText
+from operator_evals.domain.json_values import plain
 from operator_evals.domain.spans import Span, SpanEvent
-from operator_evals.domain.transcripts import plain
 from operator_evals.traces.mapping import SENDER_KEYS
 
 PROTOBUF = "application/x-protobuf"

@@ -12,9 +12,10 @@ from typing import Any
 from operator_evals.domain.comparisons import as_number, as_text
 from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.evidence import Evidence
+from operator_evals.domain.json_values import decoded
 from operator_evals.domain.spans import Span
 from operator_evals.domain.text import fingerprint
-from operator_evals.domain.transcripts import decoded, read_messages, read_tool_calls
+from operator_evals.domain.transcripts import read_messages, read_tool_calls
 from operator_evals.traces import mapping
 from operator_evals.traces.messages import first, role_named
 

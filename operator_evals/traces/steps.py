@@ -8,8 +8,8 @@ from typing import Any
 
 from operator_evals.domain.comparisons import as_number, as_text
 from operator_evals.domain.evidence import Usage
+from operator_evals.domain.json_values import decoded, plain
 from operator_evals.domain.spans import Span
-from operator_evals.domain.transcripts import decoded, plain
 from operator_evals.traces.mapping import (
     CONVENTIONS,
     MESSAGE_EVENTS,

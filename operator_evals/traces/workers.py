@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from operator_evals.domain.comparisons import as_number, as_text
-from operator_evals.domain.transcripts import decoded
+from operator_evals.domain.json_values import decoded
 from operator_evals.traces.messages import first
 from operator_evals.traces.records import Record, any_spelling, identity_of, known_fields
 

@@ -10,7 +10,8 @@ from support.public_data import public
 
 from operator_evals.domain.errors import AgentFailed, AgentUnreachable, UnreadableText
 from operator_evals.domain.evidence import ToolCall, Turn, Usage
-from operator_evals.domain.transcripts import read_messages, read_reply, read_tool_calls
+from operator_evals.domain.replies import read_reply
+from operator_evals.domain.transcripts import read_messages, read_tool_calls
 
 ORDER = {"id": "O-42"}
 OURS = [{"name": "lookup", "arguments": ORDER, "result": "found"}]

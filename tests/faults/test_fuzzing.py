@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from operator_evals.domain.errors import OperatorError
 from operator_evals.domain.events import Event, Kind, Scope
-from operator_evals.domain.transcripts import read_reply
+from operator_evals.domain.replies import read_reply
 from operator_evals.domain.workbook import Grid
 from operator_evals.gate.sentences import read_condition
 from operator_evals.golden.promptfoo import read_assertion

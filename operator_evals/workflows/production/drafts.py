@@ -10,9 +10,9 @@ from typing import Any
 from operator_evals.domain.cases import Case, Status, Written
 from operator_evals.domain.errors import OperatorError
 from operator_evals.domain.evidence import ToolCall
+from operator_evals.domain.json_values import decoded
 from operator_evals.domain.placeholders import PLACEHOLDER, name_of
 from operator_evals.domain.text import fingerprint
-from operator_evals.domain.transcripts import decoded
 from operator_evals.domain.workbook import Column, Edit, EditTable, Look, Snapshot, Value
 from operator_evals.golden.columns import missing_header
 from operator_evals.golden.source import Source
