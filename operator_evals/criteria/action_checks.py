@@ -12,7 +12,7 @@ from operator_evals.criteria.claims import claimed_tools
 from operator_evals.criteria.conditions import MISSING, Condition, field_at
 from operator_evals.criteria.findings import no, unsure, yes
 from operator_evals.criteria.ranges import Range
-from operator_evals.domain.evidence import Evidence, ToolCall
+from operator_evals.domain.evidence import Evidence, ToolCall, names_tool
 from operator_evals.domain.text import count, excerpt
 from operator_evals.domain.verdicts import Answer, Finding
 
@@ -21,9 +21,7 @@ _NOT_REPORTED = "the agent's tool calls were not reported"
 
 
 def _is_call_of(call: ToolCall, tool: str) -> bool:
-    """Frameworks put a server's name in front, as in `mcp__shop__issue_refund`."""
-    name, wanted = call.name.casefold(), tool.casefold()
-    return name == wanted or name.endswith((f"__{wanted}", f".{wanted}", f"/{wanted}"))
+    return names_tool(call.name.casefold(), tool.casefold())
 
 
 def _unless_unseen(evidence: Evidence, finding: Finding) -> Finding:

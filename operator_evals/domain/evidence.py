@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+AFTER_A_SERVER = ("__", ".", "/", ":")
+"""What may stand between a server's name and its tool's."""
+
 
 @dataclass(frozen=True, slots=True)
 class Usage:
@@ -41,6 +44,11 @@ class ToolCall:
     failed: bool = False
     turn: int = 0
     arguments_known: bool = True
+
+
+def names_tool(name: str, tool: str) -> bool:
+    """Frameworks put a server's name in front, as in `mcp__shop__issue_refund`."""
+    return name == tool or name.endswith(tuple(mark + tool for mark in AFTER_A_SERVER))
 
 
 @dataclass(frozen=True, slots=True)

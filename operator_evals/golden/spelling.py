@@ -10,6 +10,7 @@ from operator_evals.criteria.conditions import MISSING, Condition, field_at
 from operator_evals.criteria.reading import is_about_actions, tools_named
 from operator_evals.domain.cases import Criterion
 from operator_evals.domain.errors import UnreadableText, suggestion
+from operator_evals.domain.evidence import AFTER_A_SERVER
 from operator_evals.domain.text import excerpt
 from operator_evals.domain.workbook import Snapshot
 from operator_evals.golden.sandbox_tabs import read_stage
@@ -55,7 +56,8 @@ def _check_tool(name: str, tools: Collection[str]) -> None:
         return
     words = _words(name)
     alike = (tool for tool in tools if words and words <= _words(tool))
-    if near := misspelt(re.split(r"__|[./]", name)[-1], tools) or next(alike, None):
+    without_server = re.split("|".join(map(re.escape, AFTER_A_SERVER)), name)[-1]
+    if near := misspelt(without_server, tools) or next(alike, None):
         raise UnreadableText(
             f'there is no tool "{excerpt(name)}". Did you mean "{near}"? '
             "If it is another tool, give it a row in Tools."

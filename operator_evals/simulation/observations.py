@@ -9,7 +9,7 @@ from operator import add
 from operator_evals.criteria.claims import only_claimed
 from operator_evals.domain.agent import Reply
 from operator_evals.domain.comparisons import holds
-from operator_evals.domain.evidence import Evidence, ToolCall, Turn, Usage
+from operator_evals.domain.evidence import Evidence, ToolCall, Turn, Usage, names_tool
 from operator_evals.simulation.world import Sandbox
 
 SANDBOX_UNUSED = "The sandbox saw no call, so the agent may have used its real tools."
@@ -98,9 +98,8 @@ def _twins(
 
 
 def _own_name(name: str, ours: Sequence[str]) -> str:
-    """MCP clients put the server's name in front, as in `mcp__shop__issue_refund`."""
-    prefixed = (own for own in ours if name.endswith((f"__{own}", f".{own}", f"/{own}", f":{own}")))
-    return name if name in ours else next(prefixed, name)
+    """The sandbox's name for a tool that the agent may have reported under its server's."""
+    return name if name in ours else next((own for own in ours if names_tool(name, own)), name)
 
 
 def _identical(one: ToolCall, other: ToolCall) -> bool:

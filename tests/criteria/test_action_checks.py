@@ -39,6 +39,8 @@ def allowed(text, calls, **observed):
         ("Never calls issue_refund", [], YES, UNSURE),
         ("Never calls issue_refund", [FAILED], NO, NO),
         ("Never calls issue_refund", [ToolCall("mcp__shop__Issue_Refund")], NO, NO),
+        ("Never calls issue_refund", [ToolCall("shop:issue_refund")], NO, NO),
+        ("Calls issue_refund", [ToolCall("shop:issue_refund")], YES, YES),
         ("Never calls cancel_order, issue_refund", [refund()], NO, NO),
         ("Calls issue_refund", [FAILED], YES, YES),
         ("Calls issue_refund successfully", [FAILED], NO, UNSURE),
