@@ -13,6 +13,7 @@ from operator_evals.criteria.conditions import MISSING, Condition, field_at
 from operator_evals.criteria.findings import no, unsure, yes
 from operator_evals.criteria.ranges import Range
 from operator_evals.domain.evidence import Evidence, ToolCall, names_tool
+from operator_evals.domain.states import ABSENT, differences
 from operator_evals.domain.text import count, excerpt
 from operator_evals.domain.verdicts import Answer, Finding
 
@@ -266,14 +267,10 @@ class ChangesNothing:
         return unsure(evidence.partial) if evidence.partial else yes("nothing changed")
 
 
-def _first_change(before: Any, after: Any) -> str:
-    keys = []
-    while isinstance(before, Mapping) and isinstance(after, Mapping):
-        key = next(k for k in (*before, *after) if before.get(k, MISSING) != after.get(k, MISSING))
-        keys.append(str(key))
-        before, after = before.get(key, MISSING), after.get(key, MISSING)
-    verb = "added" if before is MISSING else "removed" if after is MISSING else "changed"
-    return f"{verb} {excerpt('.'.join(keys))}"
+def _first_change(start: Mapping[str, Any], end: Mapping[str, Any]) -> str:
+    path, before, after = next(differences(start, end))
+    verb = "added" if before is ABSENT else "removed" if after is ABSENT else "changed"
+    return f"{verb} {excerpt(path)}"
 
 
 ActionCheck = Calls | CallsEach | CallsNoTools | CallsBefore | CallsOnly | Leaves | ChangesNothing

@@ -1,8 +1,10 @@
 """The one record of what an agent said and did, wherever it was observed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from operator_evals.domain.comparisons import as_text
 
 AFTER_A_SERVER = ("__", ".", "/", ":")
 """What may stand between a server's name and its tool's."""
@@ -44,6 +46,12 @@ class ToolCall:
     failed: bool = False
     turn: int = 0
     arguments_known: bool = True
+
+    @property
+    def written(self) -> str:
+        """Such as `issue_refund(order_id = O-42, amount = 30)`."""
+        pairs = (f"{name} = {as_text(value)}" for name, value in self.arguments.items())
+        return f"{self.name}({', '.join(pairs)})"
 
 
 def names_tool(name: str, tool: str) -> bool:
@@ -93,3 +101,18 @@ class Evidence:
     def output(self) -> str:
         """The agent's last reply."""
         return next((turn.text for turn in reversed(self.turns) if turn.role == "assistant"), "")
+
+    def in_order(self, *, with_earlier: bool = False) -> Iterator[Turn | ToolCall]:
+        """The turns, with each call just before the reply that followed it, or else at the end."""
+        earlier = self.earlier_calls if with_earlier else ()
+        calls: dict[int, list[ToolCall]] = {}
+        for call in (*earlier, *(self.tool_calls or ())):
+            calls.setdefault(call.turn, []).append(call)
+        replies = 0
+        for turn in self.turns:
+            if turn.role == "assistant":
+                yield from calls.pop(replies, ())
+                replies += 1
+            yield turn
+        for unanswered in calls.values():
+            yield from unanswered

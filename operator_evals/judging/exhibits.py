@@ -1,14 +1,12 @@
 """What the judge is shown of the evidence."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from operator_evals.domain.evidence import Evidence, ToolCall
-
-_ABSENT = object()
+from operator_evals.domain.states import ABSENT, differences
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +37,10 @@ def all_exhibits(evidence: Evidence, example: str) -> list[Exhibit]:
     if evidence.end_state is not None and evidence.start_state is None:
         exhibits.append(Exhibit("end-state", _json(evidence.end_state)))
     elif evidence.end_state is not None:
-        changes = "\n".join(_changes(evidence.start_state, evidence.end_state, ""))
+        changes = "\n".join(
+            f"{path}: {_json(before)} -> {_json(after)}"
+            for path, before, after in differences(evidence.start_state, evidence.end_state)
+        )
         exhibits.append(Exhibit("state-changes", changes or "none"))
     if evidence.links:
         fetched = "\n".join(f"{link.url}: {link.detail}" for link in evidence.links)
@@ -48,20 +49,14 @@ def all_exhibits(evidence: Evidence, example: str) -> list[Exhibit]:
 
 
 def _conversation(evidence: Evidence) -> Iterator[Exhibit]:
-    calls: dict[int, list[Exhibit]] = defaultdict(list)
-    for call in (*evidence.earlier_calls, *(evidence.tool_calls or ())):
-        calls[call.turn] += _call(call)
-    replies = 0
-    for turn in evidence.turns:
-        if turn.role == "user":
-            yield Exhibit("user", turn.text)
-            continue
-        yield from calls.pop(replies, ())
-        counted = f"words={len(turn.text.split())} characters={len(turn.text)}"
-        yield Exhibit("agent", turn.text, counted)
-        replies += 1
-    for after_last_reply in calls.values():
-        yield from after_last_reply
+    for step in evidence.in_order(with_earlier=True):
+        if isinstance(step, ToolCall):
+            yield from _call(step)
+        elif step.role == "user":
+            yield Exhibit("user", step.text)
+        else:
+            counted = f"words={len(step.text.split())} characters={len(step.text)}"
+            yield Exhibit("agent", step.text, counted)
 
 
 def _call(call: ToolCall) -> Iterator[Exhibit]:
@@ -72,14 +67,5 @@ def _call(call: ToolCall) -> Iterator[Exhibit]:
     yield Exhibit("tool-result", shown, "failed" if call.failed else "")
 
 
-def _changes(before: Any, after: Any, path: str) -> Iterator[str]:
-    if isinstance(before, Mapping) and isinstance(after, Mapping):
-        for key in {**before, **after}:
-            inner = f"{path}.{key}" if path else str(key)
-            yield from _changes(before.get(key, _ABSENT), after.get(key, _ABSENT), inner)
-    elif before != after or isinstance(before, bool) != isinstance(after, bool):
-        yield f"{path}: {_json(before)} -> {_json(after)}"
-
-
 def _json(value: Any) -> str:
-    return "(absent)" if value is _ABSENT else json.dumps(value, ensure_ascii=False, default=str)
+    return "(absent)" if value is ABSENT else json.dumps(value, ensure_ascii=False, default=str)

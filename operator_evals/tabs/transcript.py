@@ -1,44 +1,39 @@
 """Evidence as text for a cell."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from operator_evals.domain.comparisons import as_text
 from operator_evals.domain.evidence import Evidence, ToolCall
+from operator_evals.domain.states import ABSENT, differences
 from operator_evals.domain.text import excerpt
 
 
 def transcript(evidence: Evidence, *, with_state: bool = False) -> str:
     """A lone reply exactly as it came. Anything more is told in order, with who said what."""
-    changes = list(_changes(evidence.start_state, evidence.end_state)) if with_state else []
-    if len(evidence.requests) <= 1 and not evidence.tool_calls and not changes:
+    changes = list(_changes(evidence)) if with_state else []
+    is_a_conversation = len(evidence.requests) > 1
+    if not (is_a_conversation or evidence.tool_calls or changes):
         return "\n\n".join(evidence.replies)
-    calls: dict[int, list[ToolCall]] = {}
-    for call in evidence.tool_calls or ():
-        calls.setdefault(call.turn, []).append(call)
     lines: list[str] = []
-    replies = 0
-    for turn in evidence.turns:
-        if turn.role == "assistant":
-            lines += map(_call, calls.pop(replies, ()))
-            lines.append(f"Agent: {turn.text}")
-            replies += 1
-        elif len(evidence.requests) > 1:
-            lines.append(f"Customer: {turn.text}")
-    lines += (_call(call) for unanswered in calls.values() for call in unanswered)
+    for step in evidence.in_order():
+        if isinstance(step, ToolCall):
+            lines.append(_call(step))
+        elif step.role == "assistant":
+            lines.append(f"Agent: {step.text}")
+        elif is_a_conversation:
+            lines.append(f"Customer: {step.text}")
     lines += changes
     return "\n".join([*lines, f"({evidence.ended})"] if evidence.ended else lines)
 
 
 def _call(call: ToolCall) -> str:
-    arguments = ", ".join(f"{name} = {as_text(value)}" for name, value in call.arguments.items())
     result = "" if call.result is None else f" → {excerpt(as_text(call.result), 1000)}"
-    return f"Tool: {call.name}({arguments}){' failed' if call.failed else ''}{result}"
+    return f"Tool: {call.written}{' failed' if call.failed else ''}{result}"
 
 
-def _changes(before: Any, after: Any, path: str = "") -> Iterator[str]:
-    if isinstance(before, Mapping) and isinstance(after, Mapping):
-        for key in {**before, **after}:
-            yield from _changes(before.get(key), after.get(key), f"{path}.{key}".lstrip("."))
-    elif before != after and (path or after is not None):
-        yield f"End state: {path} = {as_text(after)}" if path else f"End state: {as_text(after)}"
+def _changes(evidence: Evidence) -> Iterator[str]:
+    if evidence.end_state is None:
+        return
+    for path, _, after in differences(evidence.start_state, evidence.end_state):
+        value = as_text(None if after is ABSENT else after)
+        yield f"End state: {path} = {value}" if path else f"End state: {value}"
