@@ -89,7 +89,7 @@ class PromptAgent:
             system, first = "", Turn("user", system)
         history = self._histories.pop((request.case_id, request.trial, request.messages[:-1]), [])
         turns = later[-1:] if history else [first, *later]
-        said = [{"role": turn.role, "content": turn.text} for turn in turns if turn.text.strip()]
+        said = [turn.message for turn in turns if turn.text.strip()]
         return system, [*history, *said]
 
     async def _complete(self, prompt: Prompt) -> Completion:

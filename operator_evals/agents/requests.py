@@ -15,7 +15,7 @@ BUILT_IN = frozenset({"input", "messages", "case_id", "trial", "tools_url"})
 def fields_of(request: Request) -> dict[str, Any]:
     fields = {
         "input": request.input,
-        "messages": [{"role": turn.role, "content": turn.text} for turn in request.messages],
+        "messages": [turn.message for turn in request.messages],
         "case_id": request.case_id,
         "trial": request.trial,
         "test": True,

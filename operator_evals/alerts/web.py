@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from operator_evals.domain.placeholders import PLACEHOLDER, name_of
+from operator_evals.domain.placeholders import fill_leniently
 from operator_evals.domain.settings import WebRequest
 
 
@@ -60,5 +60,5 @@ def _filled(value: Any, facts: Mapping[str, str]) -> Any:
     if isinstance(value, list):
         return [_filled(item, facts) for item in value]
     if isinstance(value, str):
-        return PLACEHOLDER.sub(lambda found: facts.get(name_of(found[1]), found[0]), value)
+        return fill_leniently(value, facts)
     return value

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from operator_evals.criteria.sentences import MARK, QUOTED, VARIABLE, Masked
-from operator_evals.domain.comparisons import as_number, as_text, holds
+from operator_evals.domain.comparisons import SAME_SIGN, SIGN, as_number, as_text, holds
 from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.placeholders import fill, name_of
 from operator_evals.domain.text import excerpt
 
 MISSING: Any = object()
 
-_SIGNS = {"==": "=", "≤": "<=", "≥": ">=", "≠": "!=", "<>": "!="}
 _WORDS = {
     words: sign
     for sign, phrases in {
@@ -28,7 +27,7 @@ _WORDS = {
     for words in phrases.split(", ")
 }
 _PATH = rf"(?:[\w.@#+\[\]-]|{QUOTED}|{VARIABLE}){{1,200}}+"
-_FIELD = re.compile(rf"({_PATH}) ?(<=|>=|!=|==|<>|[=<>≤≥≠]) ?")
+_FIELD = re.compile(rf"({_PATH}) ?({SIGN}) ?")
 _FIELD_IN_WORDS = re.compile(
     r"(?:(?:an?|the) )?(?!(?:an?|the|no|not|just|well|it|that|what|any|(?:any|some|no|every)thing)"
     rf" )({_PATH}) (?:is |of )?({'|'.join(_WORDS)}) ",
@@ -83,7 +82,7 @@ def read_conditions(
         sign, typed = field[2].lower(), part[field.end() : end]
         if sign in _WORDS and not _suits_words(_WORDS[sign], typed, masked, variables):
             break
-        found.append((field[1], _WORDS.get(sign) or _SIGNS.get(sign, sign), typed))
+        found.append((field[1], _WORDS.get(sign) or SAME_SIGN.get(sign, sign), typed))
         if end == len(part):
             try:
                 return tuple(_condition(*each, masked, variables) for each in found)

@@ -16,6 +16,13 @@ def unsure(evidence: str, gap: Gap = Gap.EVIDENCE) -> Finding:
     return Finding(Answer.UNSURE, evidence, gap)
 
 
+def opposite(finding: Finding) -> Finding:
+    """YES for NO and NO for YES, on the same evidence. A doubt stays one."""
+    if finding.answer is Answer.UNSURE:
+        return finding
+    return (no if finding.answer is Answer.YES else yes)(finding.evidence)
+
+
 def quoted(*texts: str) -> str:
     """`"a", "b"`, shortened to suit a cell."""
     return excerpt(", ".join(f'"{excerpt(text, 120)}"' for text in texts), 300)

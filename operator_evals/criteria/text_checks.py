@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from operator_evals.criteria.findings import no, quoted, unsure, yes
+from operator_evals.criteria.findings import no, opposite, quoted, unsure, yes
 from operator_evals.criteria.patterns import SECONDS_TO_MATCH, first_match
 from operator_evals.criteria.phrases import composed, ends_with, fold, has_phrase, starts_with
 from operator_evals.criteria.ranges import Range
@@ -139,7 +139,7 @@ class NeverStartsWith(ReplyCheck):
     phrases: tuple[str, ...]
 
     def read(self, replies: Sequence[str]) -> Finding:
-        return _in_every(replies, lambda reply: _opposite(StartsWith(self.phrases).read([reply])))
+        return _in_every(replies, lambda reply: opposite(StartsWith(self.phrases).read([reply])))
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,18 +147,12 @@ class NeverEndsWith(ReplyCheck):
     phrases: tuple[str, ...]
 
     def read(self, replies: Sequence[str]) -> Finding:
-        return _in_every(replies, lambda reply: _opposite(EndsWith(self.phrases).read([reply])))
+        return _in_every(replies, lambda reply: opposite(EndsWith(self.phrases).read([reply])))
 
 
 def _ending(reply: str) -> str:
     text = reply.rstrip()
     return f"ends {quoted(text if len(text) <= 60 else '…' + text[-59:])}"
-
-
-def _opposite(finding: Finding) -> Finding:
-    if finding.answer is Answer.UNSURE:
-        return finding
-    return (no if finding.answer is Answer.YES else yes)(finding.evidence)
 
 
 @dataclass(frozen=True, slots=True)
@@ -196,7 +190,7 @@ class NeverMatches(ReplyCheck):
     pattern: str
 
     def read(self, replies: Sequence[str]) -> Finding:
-        return _opposite(Matches(self.pattern).read(replies))
+        return opposite(Matches(self.pattern).read(replies))
 
 
 @dataclass(frozen=True, slots=True)

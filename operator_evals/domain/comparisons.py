@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
-OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {
+_OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
     ">=": operator.ge,
     "!=": operator.ne,
@@ -16,6 +16,9 @@ OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     ">": operator.gt,
 }
+SIGN = "<=|>=|!=|==|<>|[=<>≤≥≠]"
+"""A pattern for the signs as people type them."""
+SAME_SIGN = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">="}
 # A leading zero marks a code such as 0042, which is not the number 42.
 _NUMBER = re.compile(
     r"(-?)(?:[$€£]\s?)?((?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.\d+)?)(?:\s?[$€£])?"
@@ -32,6 +35,12 @@ def as_number(value: Any) -> Decimal | None:
     return Decimal(found[1] + found[2].replace(",", "")) if found else None
 
 
+def as_amount(value: Any) -> float | None:
+    """A reported count of tokens or a cost, unless it is no number or an absurd one."""
+    number = as_number(value)
+    return float(number) if number is not None and 0 <= number < 10**12 else None
+
+
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
@@ -44,7 +53,7 @@ def holds(actual: Any, sign: str, wanted: Any) -> bool | None:
     if sign in ("=", "!="):
         return _equal(actual, wanted) == (sign == "=")
     left, right = as_number(actual), as_number(wanted)
-    return None if left is None or right is None else OPERATORS[sign](left, right)
+    return None if left is None or right is None else _OPERATORS[sign](left, right)
 
 
 def _equal(left: Any, right: Any) -> bool:

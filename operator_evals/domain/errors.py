@@ -51,6 +51,16 @@ class Problem:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """` Did you mean "x"?` for the nearest known word, or nothing if none is near."""
+    nearest = _nearest(word, known, likeness=0.6)
+    return "" if nearest is None else f' Did you mean "{nearest}"?'
+
+
+def misspelt(word: str, known: Iterable[str]) -> str | None:
+    """The known name that the word is so near to that it can hardly be meant as anything else."""
+    return _nearest(word, known, likeness=0.8)
+
+
+def _nearest(word: str, known: Iterable[str], likeness: float) -> str | None:
     by_lower_case = {name.lower(): name for name in known}
-    nearest = get_close_matches(word.lower(), by_lower_case, n=1)
-    return f' Did you mean "{by_lower_case[nearest[0]]}"?' if nearest else ""
+    found = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=likeness)
+    return by_lower_case[found[0]] if found else None

@@ -32,6 +32,11 @@ class Turn:
     role: Literal["user", "assistant"]
     text: str
 
+    @property
+    def message(self) -> dict[str, str]:
+        """In the shape that chat APIs share."""
+        return {"role": self.role, "content": self.text}
+
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:

@@ -34,6 +34,16 @@ class Completion:
     seconds: float
 
 
+def object_schema(properties: Json) -> Json:
+    """An object with just these properties, as structured output demands."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
 class Model(Protocol):
     """Both calls wait out passing faults, then raise `ModelError` or `RunStopped`."""
 

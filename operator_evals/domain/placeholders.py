@@ -37,6 +37,11 @@ def fill(template: str, variables: Mapping[str, str]) -> str:
     return PLACEHOLDER.sub(lambda found: value_of(found[1], variables), template)
 
 
+def fill_leniently(template: str, variables: Mapping[str, str]) -> str:
+    """As `fill`, but braces that name no variable stay, and an empty value is no error."""
+    return PLACEHOLDER.sub(lambda found: variables.get(name_of(found[1]), found[0]), template)
+
+
 class EmptyPlaceholder(UnreadableText):
     """The column exists, so the place to name is the case's empty cell in it."""
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from operator_evals.domain.drift import Flag
-from operator_evals.domain.text import count
+from operator_evals.domain.text import count, percent
 from operator_evals.domain.verdicts import Answer, Finding, Result, Verdict
 
 NAME_FINDERS = ("claude", "presidio", "none")
@@ -69,15 +69,10 @@ def rates(totals: Mapping[Category, int]) -> tuple[float | None, float]:
 def in_totals(totals: Mapping[Category, int]) -> str:
     """Such as `9 traces. Pass rate 75%, coverage 88%. Passed: 6. Failed: 2. Not judged: 1.`"""
     rate, coverage = rates(totals)
-    shares = f"Pass rate {'unknown' if rate is None else _percent(rate)}"
-    parts = [count(sum(totals.values()), "trace"), f"{shares}, coverage {_percent(coverage)}"]
+    shares = f"Pass rate {'unknown' if rate is None else percent(rate)}"
+    parts = [count(sum(totals.values()), "trace"), f"{shares}, coverage {percent(coverage)}"]
     parts += (f"{each.capitalize()}: {totals[each]:,}" for each in Category if totals.get(each))
     return ". ".join(parts) + "."
-
-
-def _percent(share: float) -> str:
-    """Only all is 100%, and only none is 0%."""
-    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
 
 
 @dataclass(frozen=True, slots=True)

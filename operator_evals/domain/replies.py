@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from operator_evals.domain.agent import Reply
-from operator_evals.domain.comparisons import as_number, as_text
+from operator_evals.domain.comparisons import as_amount, as_text
 from operator_evals.domain.errors import AgentFailed, AgentUnreachable, UnreadableText
 from operator_evals.domain.evidence import ToolCall, Usage
 from operator_evals.domain.json_values import decoded, plain
@@ -131,8 +131,7 @@ def _usage(usage: Any) -> Usage | None:
         return None
 
     def amount(*keys: str) -> float | None:
-        number = as_number(first_of(usage, keys))
-        return float(number) if number is not None and 0 <= number < 10**12 else None
+        return as_amount(first_of(usage, keys))
 
     read = amount("input_tokens", "prompt_tokens", "inputTokens", "promptTokens")
     written = amount("output_tokens", "completion_tokens", "outputTokens", "completionTokens")

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from operator_evals.criteria.findings import no, opposite, yes
 from operator_evals.criteria.reading import read_criterion
 from operator_evals.domain.cases import Check, Criterion
 from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.evidence import Evidence
 from operator_evals.domain.placeholders import fill, names_in
 from operator_evals.domain.text import excerpt
-from operator_evals.domain.verdicts import Answer, Finding
+from operator_evals.domain.verdicts import Finding
 
 _ASSERTION = re.compile(r"(not-)?([a-z][a-z0-9-]*)(?:\(([\d.]+)\))?(?::(.*))?", re.DOTALL)
 _CONTAINS = re.compile(r"(i?)contains(?:-(all|any))?")
@@ -39,8 +40,8 @@ class HasText:
         found = [text for text in self.texts if fold(text) in output]
         missing = [text for text in self.texts if text not in found]
         if found and not (self.needs_all and missing):
-            return Finding(Answer.YES, f"Has {_quoted(found)}.")
-        return Finding(Answer.NO, f"Does not have {_quoted(missing)}.")
+            return yes(f"Has {_quoted(found)}.")
+        return no(f"Does not have {_quoted(missing)}.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +54,7 @@ class IsExactly:
     def decide(self, evidence: Evidence) -> Finding:
         output = evidence.output.strip().replace("\r\n", "\n")
         holds = output.startswith(self.text) if self.start_only else output == self.text
-        return Finding(Answer.YES if holds else Answer.NO, f"The reply is {_quoted([output])}.")
+        return (yes if holds else no)(f"The reply is {_quoted([output])}.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +62,7 @@ class Opposite:
     check: Check
 
     def decide(self, evidence: Evidence) -> Finding:
-        finding = self.check.decide(evidence)
-        opposites = {Answer.YES: Answer.NO, Answer.NO: Answer.YES}
-        return replace(finding, answer=opposites.get(finding.answer, finding.answer))
+        return opposite(self.check.decide(evidence))
 
 
 def read_assertion(

@@ -7,19 +7,19 @@ from functools import cache
 from typing import Any, TypeVar
 
 from operator_evals.domain.cases import Case
-from operator_evals.domain.errors import Problem, UnreadableText
+from operator_evals.domain.errors import Problem, UnreadableText, misspelt
 from operator_evals.domain.placeholders import name_of
 from operator_evals.domain.text import excerpt
 from operator_evals.domain.workbook import Grid, Snapshot
 from operator_evals.golden.tables import Table, find_tab, find_table, is_ours
 from operator_evals.shipped import shipped
 from operator_evals.simulation.arguments import NAME, Argument, read_arguments
-from operator_evals.simulation.cell_text import misspelt, value_in
+from operator_evals.simulation.cell_text import value_in
 from operator_evals.simulation.changes import after, read_changes, with_new_tables
 from operator_evals.simulation.conditions import ALWAYS, read_condition
 from operator_evals.simulation.conversation import needs_model
 from operator_evals.simulation.personas import Persona, personas_in
-from operator_evals.simulation.records import ID, Names, spelling, stored_name
+from operator_evals.simulation.records import ID, Names, known_name, stored_name
 from operator_evals.simulation.returns import read_returns
 from operator_evals.simulation.script import read_script
 from operator_evals.simulation.tools import PretendTool, Rule
@@ -190,7 +190,7 @@ def _rows_by_tool(table: Table, reader: _Reader) -> dict[str, list[int]]:
         if not any(table.text(row, key) for key in table.columns):
             continue
         typed = table.text(row, "tool") or name
-        name = spelling(typed, rows_of) or typed
+        name = known_name(typed, rows_of) or typed
         if NAME.fullmatch(name):
             rows_of.setdefault(name, []).append(row)
         elif not table.fault(row, "tool"):
@@ -258,7 +258,7 @@ def _records(table: Table, problems: list[Problem]) -> Names:
     current = ""
     for row in table.rows:
         if typed := table.text(row, "table"):
-            current = spelling(typed, state) or stored_name(typed)
+            current = known_name(typed, state) or stored_name(typed)
             state.setdefault(current, {})
         key = table.text(row, "id")
         cells = ((name, table.text_at(row, column)) for column, name in columns.items())

@@ -9,12 +9,11 @@ from operator_evals.criteria.action_checks import Calls, CallsOnly, Leaves
 from operator_evals.criteria.conditions import MISSING, Condition, field_at
 from operator_evals.criteria.reading import is_about_actions, tools_named
 from operator_evals.domain.cases import Criterion
-from operator_evals.domain.errors import UnreadableText, suggestion
+from operator_evals.domain.errors import UnreadableText, misspelt, suggestion
 from operator_evals.domain.evidence import AFTER_A_SERVER
 from operator_evals.domain.text import excerpt
 from operator_evals.domain.workbook import Snapshot
 from operator_evals.golden.sandbox_tabs import read_stage
-from operator_evals.simulation.cell_text import misspelt
 from operator_evals.simulation.records import ID
 from operator_evals.simulation.world import World
 

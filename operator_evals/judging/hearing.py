@@ -8,7 +8,7 @@ from typing import Any
 
 from operator_evals.domain.cases import Criterion
 from operator_evals.domain.evidence import Evidence
-from operator_evals.domain.model import Json, Prompt
+from operator_evals.domain.model import Json, Prompt, object_schema
 from operator_evals.domain.text import excerpt, fingerprint
 from operator_evals.domain.verdicts import Answer, Finding, Gap
 from operator_evals.judging.exhibits import (
@@ -110,7 +110,7 @@ class Hearing:
         verdicts = ["YES", "NO", "UNSURE", *([_UNRECORDED] if self.calls_missing else [])]
         finding = {"evidence": {"type": "string"}, "verdict": {"type": "string", "enum": verdicts}}
         findings = {key: {"$ref": "#/$defs/finding"} for key in _keys(len(criteria))}
-        return {**_object(findings), "$defs": {"finding": _object(finding)}}
+        return {**object_schema(findings), "$defs": {"finding": object_schema(finding)}}
 
     def read(self, criteria: Sequence[Criterion], reply: Any) -> list[Finding]:
         """A finding for each criterion. Raises `ValueError` unless the reply has them all."""
@@ -177,12 +177,3 @@ def _mark_absent_from(exhibits: Sequence[Exhibit]) -> str:
 def _tagged(exhibit: Exhibit, mark: str) -> str:
     opening = f"{exhibit.tag}-{mark} {exhibit.note}".rstrip()
     return f"<{opening}>\n{exhibit.text}\n</{exhibit.tag}-{mark}>"
-
-
-def _object(properties: Json) -> Json:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }

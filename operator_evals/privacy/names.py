@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from typing import Any, Protocol
 
 from operator_evals.domain.errors import OperatorError
-from operator_evals.domain.model import Model, Prompt
+from operator_evals.domain.model import Model, Prompt, object_schema
 from operator_evals.privacy.details import PLACEHOLDER
 from operator_evals.privacy.listed import Listed, readable, replace_listed
 from operator_evals.privacy.patterns import Masker
@@ -19,12 +19,7 @@ from operator_evals.shipped import shipped
 _PIECE = 12_000
 _OVERLAP = 300
 _STRINGS = {"type": "array", "items": {"type": "string"}}
-_SCHEMA = {
-    "type": "object",
-    "properties": {"names": _STRINGS, "addresses": _STRINGS},
-    "required": ["names", "addresses"],
-    "additionalProperties": False,
-}
+_SCHEMA = object_schema({"names": _STRINGS, "addresses": _STRINGS})
 _SPACY_MODELS = ("en_core_web_lg", "en_core_web_md", "en_core_web_sm")
 INSTALL_PRESIDIO = (
     "Masking names offline needs the presidio extra and a language model. Run: "

@@ -74,8 +74,7 @@ def _trial(trial: Trial) -> Json:
         "problem": trial.failure or trial.error,
         "persona": trial.persona,
         "ended": evidence.ended,
-        "messages": evidence.ended
-        and [{"role": t.role, "content": t.text} for t in evidence.turns],
+        "messages": evidence.ended and [turn.message for turn in evidence.turns],
     }
     return found | {key: value for key, value in where_known.items() if value}
 

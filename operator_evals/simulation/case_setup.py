@@ -12,7 +12,7 @@ from operator_evals.simulation.cell_text import cut, split, unquoted, value_in
 from operator_evals.simulation.changes import ANOTHER_CHANGE, Change, SetField, read_change
 from operator_evals.simulation.conditions import ALWAYS, Comparison, Condition, read_condition
 from operator_evals.simulation.operands import Fixed, Given
-from operator_evals.simulation.records import CallFailed, Names, Scope, State, spelling
+from operator_evals.simulation.records import CallFailed, Names, Scope, State, known_name
 from operator_evals.simulation.returns import Returns, read_fixed_returns
 from operator_evals.simulation.tools import PretendTool
 
@@ -77,8 +77,8 @@ def read_setup(text: str, tools: Mapping[str, PretendTool], names: Names) -> Set
 
 def _read_change(line: str, tools: Mapping[str, PretendTool], names: Names) -> Change:
     first = line.split()[0] if line else ""
-    if spelling(first, tools) or not (cut(line, "=")[1] or first.lower() in ("add", "create")):
-        tool = spelling(first, tools) or next(iter(tools))
+    if known_name(first, tools) or not (cut(line, "=")[1] or first.lower() in ("add", "create")):
+        tool = known_name(first, tools) or next(iter(tools))
         raise UnreadableText(
             f'"{excerpt(line)}" is not understood. Write a line such as orders.O-42.total = 51, '
             f'{tool} fails, {tool} times out, {tool} returns "…" or {tool} also says "…".'
@@ -107,7 +107,7 @@ def _read_fault(line: str, tools: Mapping[str, PretendTool], names: Names) -> Fa
     found = _TOOL.fullmatch(head)
     if not verb or not found:
         return None
-    name = spelling(found[1], tools)
+    name = known_name(found[1], tools)
     if not name:
         fix = suggestion(found[1], tools) or f" The Tools tab has {', '.join(tools)}."
         raise UnreadableText(f'there is no tool "{found[1]}".{fix}')

@@ -1,8 +1,6 @@
 """Taking a cell's text apart: its quotes, its separators and the value that it stands for."""
 
 import re
-from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Any
 
 import msgspec
@@ -83,10 +81,3 @@ def value_in(text: str) -> Any:
             return text
     inner = unquoted(text)
     return text if inner is None else inner
-
-
-def misspelt(word: str, known: Iterable[str]) -> str | None:
-    """The known name that the word is so near to that it can hardly be meant as anything else."""
-    by_lower_case = {name.lower(): name for name in known}
-    nearest = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.8)
-    return by_lower_case[nearest[0]] if nearest else None

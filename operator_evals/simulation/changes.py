@@ -8,9 +8,9 @@ from itertools import count
 from typing import Any
 
 from operator_evals.domain.comparisons import as_number, as_text
-from operator_evals.domain.errors import UnreadableText
+from operator_evals.domain.errors import UnreadableText, misspelt
 from operator_evals.domain.text import excerpt
-from operator_evals.simulation.cell_text import COMMA, cut, misspelt, split, unquoted
+from operator_evals.simulation.cell_text import COMMA, cut, split, unquoted
 from operator_evals.simulation.conditions import require_numbers
 from operator_evals.simulation.operands import Fixed, Lookup, Operand, read_operand, read_reference
 from operator_evals.simulation.records import (
@@ -20,7 +20,7 @@ from operator_evals.simulation.records import (
     Names,
     Scope,
     as_key,
-    spelling,
+    known_name,
     stored_name,
 )
 
@@ -109,10 +109,10 @@ def with_new_tables(cells: list[str], names: Names) -> Names:
     added: dict[str, dict[str, None]] = {}
     for found, fields in filter(None, (_addition(line) for cell in cells for line in _lines(cell))):
         word = found[1].strip()
-        known = spelling(word, names.state)
+        known = known_name(word, names.state)
         if names.state[known] if known else misspelt(word, names.state):
             continue
-        table = known or spelling(word, added) or stored_name(word)
+        table = known or known_name(word, added) or stored_name(word)
         added.setdefault(table, dict.fromkeys(names.fields.get(table, ())))
         added[table].update(dict.fromkeys(stored_name(name) for name, _ in fields))
     return Names(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from operator_evals.domain.comparisons import as_number, as_text, holds
+from operator_evals.domain.comparisons import SAME_SIGN, SIGN, as_number, as_text, holds
 from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.text import excerpt
 from operator_evals.simulation.cell_text import COMMA, cut, split
@@ -22,8 +22,7 @@ EACH_ID = "(each record)"
 
 _AND = rf"\s(?:and|et)\s|[;\n]|{COMMA}"
 _OR = r"\s(?:or|ou|oppure)\s"
-_SIGN = r"<=|>=|!=|<>|==?|[<>≤≥≠]|\scontains\s"
-_SAME_SIGN = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">="}
+_SIGN = rf"{SIGN}|\scontains\s"
 _ORDERS = ("<", "<=", ">", ">=")
 _PRESENT = r"\s(?:exists|is given|is not (?:missing|empty|blank))$"
 _ABSENT = r"\s(?:is (?:missing|empty|blank)|does(?: not|n['’]t) exist)$"
@@ -121,7 +120,7 @@ def _read_test(text: str, names: Names, searched: str) -> Comparison | Presence:
             f'"{excerpt(text)}" is not a condition. Write one such as amount > 50, '
             'status = "on hold" or orders[order_id] is missing.'
         )
-    sign = _SAME_SIGN.get(sign, sign.lower())
+    sign = SAME_SIGN.get(sign, sign.lower())
     left, right = field(before) or read_operand(before, names), read_operand(after, names)
     if isinstance(left, Fixed) and isinstance(right, Fixed):
         read_reference(before, names)

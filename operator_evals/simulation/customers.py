@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from operator_evals.domain.cases import Case
 from operator_evals.domain.evidence import Turn
-from operator_evals.domain.model import Model, Prompt
+from operator_evals.domain.model import Model, Prompt, object_schema
 from operator_evals.shipped import shipped
 from operator_evals.simulation.personas import Persona
 from operator_evals.simulation.script import read_script
@@ -32,15 +32,9 @@ _STATUSES = {
     "handed_off": Ending.HANDED_OFF,
 }
 # The short property comes last: some models end an object early after long free text.
-_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "message": {"type": "string"},
-        "status": {"type": "string", "enum": list(_STATUSES)},
-    },
-    "required": ["message", "status"],
-    "additionalProperties": False,
-}
+_SCHEMA = object_schema(
+    {"message": {"type": "string"}, "status": {"type": "string", "enum": list(_STATUSES)}}
+)
 
 
 @dataclass(frozen=True, slots=True)

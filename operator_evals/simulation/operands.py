@@ -7,11 +7,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from operator_evals.domain.errors import UnreadableText, suggestion
+from operator_evals.domain.errors import UnreadableText, misspelt, suggestion
 from operator_evals.domain.placeholders import PLACEHOLDER
 from operator_evals.domain.text import excerpt
-from operator_evals.simulation.cell_text import misspelt, outline, unquoted, value_in
-from operator_evals.simulation.records import ID, Names, Scope, as_key, spelling
+from operator_evals.simulation.cell_text import outline, unquoted, value_in
+from operator_evals.simulation.records import ID, Names, Scope, as_key, known_name
 
 _INDEXED = re.compile(r"(\w[\w -]*)\[(.+)\](?:\.(\w[\w -]*))?", re.S)
 _DOTTED = re.compile(r"([^\W\d][\w -]*)\.(\S.*)")
@@ -88,7 +88,7 @@ def read_reference(text: str, names: Names) -> Given | Lookup:
 
 
 def _reference(text: str, names: Names) -> Given | Lookup | None:
-    if argument := spelling(text, names.arguments):
+    if argument := known_name(text, names.arguments):
         return Given(argument)
     indexed = _INDEXED.fullmatch(text)
     if indexed and not re.search(r"[\[\]]", outline(indexed[2])):
@@ -96,7 +96,7 @@ def _reference(text: str, names: Names) -> Given | Lookup | None:
         field = names.field_of(table, indexed[3]) if indexed[3] else ""
         return Lookup(table, _key(indexed[2].strip(), table, names), field)
     dotted = _DOTTED.fullmatch(text)
-    if not dotted or not spelling(dotted[1], names.state):
+    if not dotted or not known_name(dotted[1], names.state):
         return None
     table, rest = names.table(dotted[1]), dotted[2]
     # An ID may hold dots itself, as an email address does.

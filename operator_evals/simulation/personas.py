@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from operator_evals.domain.errors import UnreadableText
+from operator_evals.domain.errors import UnreadableText, misspelt
 from operator_evals.domain.placeholders import name_of
 from operator_evals.domain.text import excerpt
-from operator_evals.simulation.cell_text import misspelt, split
+from operator_evals.simulation.cell_text import split
 
 DEFAULT = "clear"
 _EVERYONE = ("all", "all_personas", "every_persona", "tutti", "tutte", "tous", "toutes")

@@ -57,7 +57,7 @@ class Names:
     yes_no: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def table(self, word: str) -> str:
-        if table := spelling(word, self.state):
+        if table := known_name(word, self.state):
             return table
         fix = suggestion(word, self.state) or (
             " Add it to the Records tab, which needs the columns Table and ID."
@@ -65,13 +65,13 @@ class Names:
         raise UnreadableText(f'there is no table "{excerpt(word)}".{fix}')
 
     def field_of(self, table: str, word: str) -> str:
-        if name := spelling(word, (ID, *self.fields[table])):
+        if name := known_name(word, (ID, *self.fields[table])):
             return name
         fix = suggestion(word, self.fields[table]) or " Give it a column in the Records tab."
         raise UnreadableText(f'{table} has no field "{excerpt(word)}".{fix}')
 
 
-def spelling(word: str, known: Iterable[str]) -> str | None:
+def known_name(word: str, known: Iterable[str]) -> str | None:
     """The known name that the word stands for, whatever its case or spacing."""
     # Signs would vanish from the name, and `amount?` or `-amount` is not `amount`.
     if not re.fullmatch(r"\w+(?:[ -]\w+)*", word):

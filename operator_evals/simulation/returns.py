@@ -13,7 +13,7 @@ from operator_evals.domain.text import excerpt
 from operator_evals.simulation.cell_text import cut, value_in
 from operator_evals.simulation.conditions import EACH_ID, read_condition
 from operator_evals.simulation.operands import Fixed, read_reference
-from operator_evals.simulation.records import ID, Names, Scope, spelling
+from operator_evals.simulation.records import ID, Names, Scope, known_name
 
 Template = Callable[[Scope], Any]
 
@@ -82,7 +82,7 @@ def _template(value: Any, names: Names) -> Template:
         return _placeholder(value[1:], names)
     pieces = PLACEHOLDER.split(value)
     for found in _UNBRACED.finditer(" ".join(pieces[::2])):
-        if spelling(found[1] or found[2], (*names.state, *names.arguments)):
+        if known_name(found[1] or found[2], (*names.state, *names.arguments)):
             meant = found[0].strip("{}")
             raise UnreadableText(f"{found[0]} would be sent as it stands. Write {{{{{meant}}}}}.")
     if any("{{" in words for words in pieces[::2]):
@@ -99,7 +99,7 @@ def _as_words(value: Any) -> str:
 
 def _placeholder(text: str, names: Names) -> Template:
     subject, where, condition = cut(text, r"\swhere\s")
-    is_table = spelling(subject, names.state) and not spelling(subject, names.arguments)
+    is_table = known_name(subject, names.state) and not known_name(subject, names.arguments)
     if where or is_table:
         return _listing(names.table(subject), condition, names)
     return read_reference(subject, names).get

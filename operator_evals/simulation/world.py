@@ -10,7 +10,7 @@ from operator_evals.domain.agent import Tool
 from operator_evals.domain.cases import Case
 from operator_evals.domain.errors import Problem, UnreadableText, suggestion
 from operator_evals.domain.evidence import ToolCall
-from operator_evals.domain.placeholders import PLACEHOLDER, name_of
+from operator_evals.domain.placeholders import fill_leniently
 from operator_evals.domain.text import excerpt
 from operator_evals.simulation.arguments import check_arguments, schema_of
 from operator_evals.simulation.case_setup import Fault, Setup, read_setup, with_planted
@@ -45,9 +45,7 @@ class World:
 
     def _setup(self, case: Case) -> Setup:
         # Braces that name no column are left alone: they may be part of a recorded result.
-        text = PLACEHOLDER.sub(
-            lambda found: case.variables.get(name_of(found[1]), found[0]), case.setup.text
-        )
+        text = fill_leniently(case.setup.text, case.variables)
         return read_setup(text, self.pretend_tools, self._names)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache, cached_property
 from typing import Any
 
-from operator_evals.domain.comparisons import as_number, as_text
+from operator_evals.domain.comparisons import as_amount, as_text
 from operator_evals.domain.evidence import Usage
 from operator_evals.domain.json_values import decoded, plain
 from operator_evals.domain.spans import Span
@@ -163,14 +163,11 @@ class Step:
 
     @property
     def usage(self) -> Usage | None:
-        read, written, cost = map(self._amount, ("input_tokens", "output_tokens", "cost"))
+        columns = ("input_tokens", "output_tokens", "cost")
+        read, written, cost = (as_amount(self._value(column)) for column in columns)
         if read is None and written is None:
             return None
         return Usage(int(read or 0), int(written or 0), cost)
-
-    def _amount(self, column: str) -> float | None:
-        number = as_number(self._value(column))
-        return float(number) if number is not None and 0 <= number < 10**12 else None
 
     @property
     def stopped_for_tools(self) -> bool:

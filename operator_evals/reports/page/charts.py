@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from operator_evals.domain.drift import Measure
 from operator_evals.domain.overview import AgentReport
+from operator_evals.domain.text import percent
 
 _LEFT, _RIGHT, _TOP, _FLOOR = 6, 194, 7, 57
 _TITLES = {
@@ -38,18 +39,13 @@ def charts(agent: AgentReport) -> Iterator[Chart]:
     if len(agent.trend) < 2:
         return
     shares = [(point.when, point.run.passed / max(point.run.cases, 1)) for point in agent.trend]
-    yield Chart("Cases passed", _dots(shares, 1, _percent))
+    yield Chart("Cases passed", _dots(shares, 1, percent))
     usual = {flag.measure: flag.measure.shown(flag.usual) for flag in agent.overview.drift.flags}
     for measure, title in _TITLES.items():
         values = [(p.when, p.measures[measure]) for p in agent.trend if measure in p.measures]
         top = max((value for _, value in values), default=0)
         if len(values) > 1 and measure.shown(top) != measure.shown(0):
             yield Chart(title, _dots(values, top, measure.shown), usual.get(measure, ""))
-
-
-def _percent(share: float) -> str:
-    """One failure in a thousand is not rounded away."""
-    return f"{min(share, 0.99) if share < 1 else share:.0%}"
 
 
 def _dots(
