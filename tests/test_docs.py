@@ -16,7 +16,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def commands_page():
-    top = click.Context(main, info_name="operator-evals", terminal_width=96)
+    top = click.Context(
+        main, info_name="operator-evals", terminal_width=96, **main.context_settings
+    )
     parts = ["# Commands\n\nEach command prints its part of this page with `--help`."]
     for name in COMMANDS:
         command = main.get_command(top, name)

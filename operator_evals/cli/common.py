@@ -70,7 +70,8 @@ def errors_told(*, as_json: bool = False) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        name = click.get_current_context().info_name
+        context = click.get_current_context(silent=True)
+        name = context and context.info_name
         again = f"{name} --continue" if name in ("run", "gate") else "the same command"
         _give_up(f"Interrupted. What was finished is saved: carry on with {again}.", as_json)
     except TROUBLES as error:
