@@ -1,8 +1,10 @@
 """Small pieces of wording that several packages need."""
 
 import hashlib
+import re
 
 CUT_MARK = " … [cut]"
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -29,6 +31,11 @@ def fit(text: str, units: int) -> str:
     if len(encoded) <= units * 2:
         return text
     return encoded[: (units - len(CUT_MARK)) * 2].decode("utf-16-le", "ignore") + CUT_MARK
+
+
+def letters_and_digits(text: str) -> str:
+    """What is left of a text however a sheet or an export has spaced and punctuated it."""
+    return _NOT_ALPHANUMERIC.sub("", text)
 
 
 def fingerprint(*parts: str, length: int = 10) -> str:

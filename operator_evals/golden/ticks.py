@@ -3,6 +3,7 @@
 from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.placeholders import name_of
 from operator_evals.domain.text import excerpt
+from operator_evals.domain.verdicts import Answer
 from operator_evals.golden.tables import tidy
 
 _WORDS = {
@@ -27,3 +28,8 @@ def read_tick(text: str) -> bool | None:
     if answers in ({True}, {False}):
         return answers.pop()
     raise UnreadableText(f'"{excerpt(typed, 40)}" is not a clear yes or no. Type YES or NO.')
+
+
+def read_answer(text: str) -> Answer | None:
+    """As `read_tick`, for a cell that answers a criterion or a condition."""
+    return {True: Answer.YES, False: Answer.NO, None: None}[read_tick(text)]

@@ -17,7 +17,7 @@ from operator_evals.domain.verdicts import Answer, By, Result, Tick
 from operator_evals.domain.workbook import Column, EditTable, Look
 from operator_evals.gate.deciding import in_a_sentence, with_cases
 from operator_evals.golden.tables import Table, tidy
-from operator_evals.golden.ticks import read_tick
+from operator_evals.golden.ticks import read_answer
 from operator_evals.golden.values import meant
 from operator_evals.tabs.layout import Layout, Row, lines_needed
 
@@ -44,20 +44,20 @@ def _case_key(case_id: str) -> str:
     return fingerprint(case_id, length=16)
 
 
-def _rows_of(table: Table | None, gates: Collection[str]) -> Iterator[tuple[int, re.Match[str]]]:
-    for row in table.rows if table else ():
-        assert table
+def _rows_of(table: Table, gates: Collection[str]) -> Iterator[tuple[int, re.Match[str]]]:
+    for row in table.rows:
         if (ref := _REF.fullmatch(table.text(row, "ref"))) and ref[1] in gates:
             yield row, ref
 
 
 def read_terms(table: Table | None, gate: str, case_ids: Iterable[str]) -> Terms:
     """The terms as the tab shows them. Only their seal can tell whether they are the true ones."""
+    if table is None:
+        return Terms()
     ids = {_case_key(case): case for case in case_ids}
     conditions: dict[int, str] = {}
     actions = {}
     for row, ref in _rows_of(table, [gate]):
-        assert table
         if ref[3]:
             conditions[int(ref[3])] = table.text(row, "what")
         elif ref[4] in ids and ref[5]:
@@ -69,17 +69,17 @@ def read_ticks(
     table: Table | None, gate: str, case_ids: Iterable[str]
 ) -> tuple[Ticks, list[Problem]]:
     """An unclear answer counts as none. Of two copies of a row, a NO stands."""
+    if table is None:
+        return Ticks(), []
     ids = {_case_key(case): case for case in case_ids}
     ticks: dict[int | str, Tick] = {}
     problems = []
     for row, ref in _rows_of(table, [gate]):
-        assert table
         try:
-            ticked = read_tick(table.text(row, "answer"))
+            answer = read_answer(table.text(row, "answer"))
         except UnreadableText as error:
             problems.append(Problem(table.place(row, "answer"), str(error), is_error=False))
             continue
-        answer = None if ticked is None else Answer.YES if ticked else Answer.NO
         note = "" if table.fault(row, "note") else meant(table.text(row, "note"))
         key = int(ref[3]) - 1 if ref[3] else ids.get(ref[4], "")
         if (answer or note) and (key not in ticks or ticks[key].answer is not Answer.NO):
@@ -133,16 +133,17 @@ def edits(
     by_ref = {row["ref"]: row for row in wanted}
     missing = dict(by_ref)
     update: dict[int, Row] = {}
-    for at in table.rows if table else ():
-        assert table
-        if row := by_ref.get(table.text(at, "ref")):
-            missing.pop(row["ref"], None)
-            if any(table.text(at, key) != tidy(text) for key, text in row.items()):
-                update[at] = row
     blank: Row = dict.fromkeys(GATE.columns)
-    old = [at for at, _ in _rows_of(table, superseded)]
-    update |= dict.fromkeys(old, blank)
-    free = sorted([*old, *_gaps(table)])
+    free: list[int] = []
+    if table:
+        for at in table.rows:
+            if row := by_ref.get(table.text(at, "ref")):
+                missing.pop(row["ref"], None)
+                if any(table.text(at, key) != tidy(text) for key, text in row.items()):
+                    update[at] = row
+        old = [at for at, _ in _rows_of(table, superseded)]
+        update |= dict.fromkeys(old, blank)
+        free = sorted([*old, *_gaps(table)])
     new: list[Row] = [{**blank, **row} for row in missing.values()]
     update.update(zip(free, new, strict=False))
     append = new[len(free) :]
@@ -161,8 +162,8 @@ def _height(row: Row) -> int:
     )
 
 
-def _gaps(table: Table | None) -> list[int]:
+def _gaps(table: Table) -> list[int]:
     """The blank rows that an earlier, longer gate left above another agent's."""
-    if not table or not table.rows:
+    if not table.rows:
         return []
     return sorted(set(range(table.header_row + 1, table.rows[-1])) - set(table.rows))

@@ -61,9 +61,10 @@ def _column(grid: Grid) -> list[str]:
 
 def read_week(table: Table | None, week: str) -> tuple[list[MondayItem], list[Problem]]:
     """The week's rows, and the ticks that could not be understood."""
+    if table is None:
+        return [], []
     items, problems = [], []
     for row in _rows_of(table, week):
-        assert table
         try:
             done = read_tick(table.text(row, "done"))
         except UnreadableText as error:
@@ -76,11 +77,11 @@ def read_week(table: Table | None, week: str) -> tuple[list[MondayItem], list[Pr
 
 def edits(table: Table | None, week: str, checks: Sequence[str]) -> list[EditTable]:
     """Add the week's rows, unless it has any."""
-    if _rows_of(table, week):
+    if table and _rows_of(table, week):
         return []
     heights = [lines_needed(check, MONDAY.columns["check"].width, 8) for check in checks]
     return MONDAY.edit(table, {}, [{"week": week, "check": check} for check in checks], heights)
 
 
-def _rows_of(table: Table | None, week: str) -> list[int]:
-    return [row for row in table.rows if table.text(row, "week") == week] if table else []
+def _rows_of(table: Table, week: str) -> list[int]:
+    return [row for row in table.rows if table.text(row, "week") == week]

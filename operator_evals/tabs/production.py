@@ -6,12 +6,12 @@ later write takes its row, if it is still unticked then.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from operator_evals.domain.errors import Problem, UnreadableText
 from operator_evals.domain.production import Graded, Shown
-from operator_evals.domain.text import fit
+from operator_evals.domain.text import fit, letters_and_digits
 from operator_evals.domain.workbook import Column, EditTable, Look
 from operator_evals.golden.tables import Table
 from operator_evals.golden.ticks import read_tick
@@ -34,6 +34,7 @@ PRODUCTION = Layout(
 )
 RECENT_FAILURES = 25
 _OLD = "Old. This row will be reused."
+_MARKED_OLD: Row = {"result": None, "why": None, "request": None, "reply": None, "status": _OLD}
 _HIDDEN = "(Not shown, as it may hold names.)"
 _TRACE_ID = re.compile(r"[0-9a-f]{32}")
 _TALLEST_ROW = 10
@@ -56,9 +57,10 @@ def failure_row(graded: Graded, shown: Shown | None, promoted: str, zone: tzinfo
 
 def read_ticks(table: Table | None, agent: str) -> tuple[list[str], list[Problem]]:
     """The traces whose `Promote` says yes, and the ticks that cannot be understood."""
+    if table is None:
+        return [], []
     ticked, problems = [], []
     for row, trace in _rows_of(table, agent):
-        assert table
         try:
             if _TRACE_ID.fullmatch(trace) and read_tick(table.text(row, "promote")):
                 ticked.append(trace)
@@ -69,13 +71,15 @@ def read_ticks(table: Table | None, agent: str) -> tuple[list[str], list[Problem
 
 def answered(table: Table | None, agent: str) -> list[str]:
     """The traces with anything at all in `Promote`."""
-    return [trace for row, trace in _rows_of(table, agent) if table and _is_ticked(table, row)]
+    if table is None:
+        return []
+    return [trace for row, trace in _rows_of(table, agent) if _is_ticked(table, row)]
 
 
-def _rows_of(table: Table | None, agent: str) -> Iterator[tuple[int, str]]:
-    for row in table.rows if table else ():
-        if table and table.text(row, "agent") == agent:
-            yield row, table.text(row, "trace")
+def _rows_of(table: Table, agent: str) -> list[tuple[int, str]]:
+    """Each of the agent's rows, with its trace."""
+    rows = (row for row in table.rows if table.text(row, "agent") == agent)
+    return [(row, table.text(row, "trace")) for row in rows]
 
 
 def _is_ticked(table: Table, row: int) -> bool:
@@ -93,21 +97,7 @@ def edits(
     """`totals` are sentences by label. `failures` are the recent ones and those with a tick."""
     lines: list[Row] = [{"trace": label, "why": text} for label, text in totals.items()]
     wanted = {str(row["trace"]): {**row, "agent": agent} for row in (*lines, *failures)}
-    update: dict[int, Row] = {}
-    free, placed = [], set()
-    for row, trace in _rows_of(table, agent):
-        assert table
-        if trace in wanted:
-            placed.add(trace)
-            if _differs(table, row, wanted[trace]):
-                update[row] = wanted[trace]
-        elif _TRACE_ID.fullmatch(trace) and not (_is_ticked(table, row) or _has_a_note(table, row)):
-            if table.text(row, "status") == _OLD:
-                free.append(row)
-            else:
-                update[row] = dict.fromkeys(("result", "why", "request", "reply")) | {
-                    "status": _OLD
-                }
+    update, free, placed = _revised(table, agent, wanted) if table else ({}, [], set())
     append: list[Row] = []
     for trace, cells in wanted.items():
         if trace not in placed and free and trace not in totals:
@@ -117,13 +107,31 @@ def edits(
     return PRODUCTION.edit(table, update, append, [_height(row) for row in append])
 
 
+def _revised(
+    table: Table, agent: str, wanted: Mapping[str, Row]
+) -> tuple[dict[int, Row], list[int], set[str]]:
+    """The changes to the rows that are there, the rows free for reuse, and the traces shown."""
+    update: dict[int, Row] = {}
+    free, placed = [], set()
+    for row, trace in _rows_of(table, agent):
+        if trace in wanted:
+            placed.add(trace)
+            if _differs(table, row, wanted[trace]):
+                update[row] = wanted[trace]
+        elif _TRACE_ID.fullmatch(trace) and not (_is_ticked(table, row) or _has_a_note(table, row)):
+            if table.text(row, "status") == _OLD:
+                free.append(row)
+            else:
+                update[row] = _MARKED_OLD
+    return update, free, placed
+
+
 def _differs(table: Table, row: int, cells: Row) -> bool:
     """By letters and digits alone, since a sheet shows times and odd characters in its own way."""
-
-    def words(text: object) -> str:
-        return "".join(filter(str.isalnum, str(text or "")))
-
-    return any(words(table.text(row, key)) != words(cells[key]) for key in cells.keys() - {"when"})
+    return any(
+        letters_and_digits(table.text(row, key)) != letters_and_digits(str(cells[key] or ""))
+        for key in cells.keys() - {"when"}
+    )
 
 
 def _height(row: Row) -> int:

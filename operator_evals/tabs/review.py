@@ -12,11 +12,11 @@ from datetime import tzinfo
 from operator_evals.domain.errors import Problem, UnreadableText
 from operator_evals.domain.events import wall_clock
 from operator_evals.domain.runs import CaseResult
-from operator_evals.domain.text import fingerprint, fit
+from operator_evals.domain.text import fingerprint, fit, letters_and_digits
 from operator_evals.domain.verdicts import Answer, By, Gap, Tick, Verdict
 from operator_evals.domain.workbook import Column, EditTable, Look
 from operator_evals.golden.tables import Table
-from operator_evals.golden.ticks import read_tick
+from operator_evals.golden.ticks import read_answer
 from operator_evals.review import OTHERWISE, is_judged
 from operator_evals.tabs.layout import LONGEST_CELL, Layout, Row, lines_needed
 from operator_evals.tabs.transcript import transcript
@@ -52,7 +52,6 @@ _NOT_APPLICABLE = re.compile(
     r"(?i)(?:n ?[/.]? ?a|not applicable|does not apply|non applicab(?:i?le))\.?"
 )
 _SEALED = ("case", "criterion", "output")
-_NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 def read_ticks(table: Table | None) -> tuple[dict[str, Tick], list[Problem]]:
@@ -93,8 +92,7 @@ def _answer(table: Table, row: int) -> Answer | None:
         if not table.text(row, "criterion").endswith(OTHERWISE):
             raise UnreadableText(_ALWAYS_APPLIES)
         return Answer.NOT_APPLICABLE
-    ticked = read_tick(table.text(row, "answer"))
-    return None if ticked is None else Answer.YES if ticked else Answer.NO
+    return read_answer(table.text(row, "answer"))
 
 
 def _ref(table: Table, row: int) -> str:
@@ -103,7 +101,7 @@ def _ref(table: Table, row: int) -> str:
 
 def _seal(text: str) -> str:
     """Of the letters and digits alone, since a sheet may keep the rest in its own way."""
-    return fingerprint(_NOT_LETTERS.sub("", text), length=3)
+    return fingerprint(letters_and_digits(text), length=3)
 
 
 def _is_intact(table: Table, row: int) -> bool:
@@ -157,13 +155,7 @@ def edits(
     judge_said: Mapping[str, str],
 ) -> list[EditTable]:
     """Add the rows in `asked`, and keep `Status` true. A ref with no status is optional."""
-    update: dict[int, Row] = {}
-    for row in table.rows if table else ():
-        assert table
-        if ref := _ref(table, row):
-            wanted = {"status": statuses.get(ref, "optional"), "judge": judge_said.get(ref, "")}
-            if any(table.text(row, key) != text for key, text in wanted.items()):
-                update[row] = {key: text or None for key, text in wanted.items()}
+    update = _marks(table, statuses, judge_said) if table else {}
     missing = {str(row["ref"]): row for row in asked}
     append = [
         {**row, "status": statuses.get(ref, "optional"), "ref": _sealed(row)}
@@ -172,6 +164,19 @@ def edits(
     questions = [str(row["criterion"]) for row in append]
     questions += [table.text(row, "criterion") for row in table.rows] if table else []
     return _layout_for(questions).edit(table, update, append, [_height(row) for row in append])
+
+
+def _marks(
+    table: Table, statuses: Mapping[str, str], judge_said: Mapping[str, str]
+) -> dict[int, Row]:
+    """`Status` and `Judge said`, for the rows in which either is out of date."""
+    update: dict[int, Row] = {}
+    for row in table.rows:
+        if ref := _ref(table, row):
+            wanted = {"status": statuses.get(ref, "optional"), "judge": judge_said.get(ref, "")}
+            if any(table.text(row, key) != text for key, text in wanted.items()):
+                update[row] = {key: text or None for key, text in wanted.items()}
+    return update
 
 
 def _layout_for(questions: Sequence[str]) -> Layout:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from operator_evals.domain.overview import CaseGrid, Overview
-from operator_evals.domain.text import count
+from operator_evals.domain.text import count, letters_and_digits
 from operator_evals.domain.workbook import Cell, Look, ReplaceTab, Snapshot
 from operator_evals.golden.tables import find_tab
 from operator_evals.tabs.layout import lines_needed
@@ -71,4 +71,4 @@ def _height(row: Sequence[Cell]) -> int:
 
 
 def _words(rows: Sequence[Sequence[str]]) -> list[str]:
-    return [text for row in rows if (text := "".join(filter(str.isalnum, "".join(row))))]
+    return [text for row in rows if (text := letters_and_digits("".join(row)))]

@@ -14,7 +14,7 @@ from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.evidence import Evidence
 from operator_evals.domain.json_values import decoded
 from operator_evals.domain.spans import Span
-from operator_evals.domain.text import fingerprint
+from operator_evals.domain.text import fingerprint, letters_and_digits
 from operator_evals.domain.transcripts import read_messages, read_tool_calls
 from operator_evals.traces import mapping
 from operator_evals.traces.messages import first, role_named
@@ -40,7 +40,6 @@ FIELDS = {
 }
 """What a record's fields or a table's columns may be called, the best name first."""
 
-_NOT_A_LETTER = re.compile(r"[\W_]+")
 _SPELLINGS = {key: tuple(name.replace(" ", "") for name in names) for key, names in FIELDS.items()}
 _TRACE_ID = re.compile(r"(?!0+$)[0-9a-f]{32}")
 _YEAR_2200 = 7_258_118_400
@@ -79,7 +78,7 @@ class Record:
 
 def any_spelling(item: Mapping[str, Any]) -> dict[str, Any]:
     """The object with keys that ignore case, spaces and punctuation."""
-    return {_NOT_A_LETTER.sub("", key).lower(): value for key, value in item.items()}
+    return {letters_and_digits(key).lower(): value for key, value in item.items()}
 
 
 def known_fields(item: Mapping[str, Any]) -> dict[str, Any]:
