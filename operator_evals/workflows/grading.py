@@ -65,6 +65,13 @@ class Grading:
         safe = self.secrets.mask(trial)
         return trial if safe is trial else replace(safe, masked=True)
 
+    async def to_be_stored(self, case: Case, trial: Trial) -> Trial:
+        """A fresh reply, masked. Code decides now what it could not once a secret is gone."""
+        if (safe := self.mask(trial)) is trial or trial.failure or trial.error:
+            return safe
+        verdicts = await Grader(None, "").grade(case, safe.evidence)
+        return replace(safe, verdicts=_as_decided_on(trial.evidence, case, verdicts))
+
     async def grade(self, case: Case, trial: Trial) -> Trial:
         """The trial with its verdicts, and with secrets masked. Raises `RunStopped`."""
         if trial.failure or trial.error:

@@ -9,7 +9,7 @@ from operator_evals.domain.errors import RunStopped
 from operator_evals.domain.evidence import Evidence
 from operator_evals.domain.runs import CaseResult, Trial
 from operator_evals.scoring import measure, score
-from operator_evals.simulation.conversation import SANDBOX_UNUSED
+from operator_evals.simulation.observations import SANDBOX_UNUSED
 from operator_evals.simulation.personas import Persona
 from operator_evals.workflows.calling import Caller
 from operator_evals.workflows.grading import Grading
@@ -114,7 +114,7 @@ class Evaluation:
                     self._stop(stop)
                     return
                 self._sandbox_works |= trial.used_sandbox
-                self._record(job, self._grading.mask(trial))
+                self._record(job, await self._grading.to_be_stored(job.case, trial))
             if trial.evidence.partial == SANDBOX_UNUSED and not self._sandbox_works:
                 # A later trial may yet show that the agent does use the sandbox.
                 self._held_back.append((job, trial))
