@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 from operator_evals.criteria.action_checks import Calls, CallsBefore
-from operator_evals.criteria.reading import is_about_actions, limits_of, tools_named
+from operator_evals.criteria.reading import Limit, is_about_actions, limits_of, tools_named
 from operator_evals.domain.cases import Case, Criterion, Severity
 from operator_evals.domain.comparisons import as_number
 from operator_evals.domain.errors import suggestion
@@ -105,12 +105,7 @@ def _forbids(criterion: Criterion) -> bool:
 
 
 def _untested_limits(cases: Sequence[Case], world: World | None) -> list[str]:
-    limits = [
-        (limit.tool, limit.argument, limit.sign, limit.value)
-        for case in cases
-        for criterion in case.criteria
-        for limit in limits_of(criterion)
-    ]
+    limits = [limit for case in cases for each in case.criteria for limit in limits_of(each)]
     limits += _limits_in_tools(world) if world else ()
     boundaries = dict.fromkeys(
         _Boundary(tool, subject, at, sign in ("<=", ">"))
@@ -121,15 +116,15 @@ def _untested_limits(cases: Sequence[Case], world: World | None) -> list[str]:
     return list(filter(None, (boundary.untested(amounts) for boundary in boundaries)))
 
 
-def _limits_in_tools(world: World) -> Iterator[tuple[str, str, str, object]]:
+def _limits_in_tools(world: World) -> Iterator[Limit]:
     for tool in world.pretend_tools.values():
         tests = (test for rule in tool.rules for each in rule.when.alternatives for test in each)
         for test in tests:
             match test:
                 case Comparison(left, sign, Fixed(value)):
-                    yield tool.name, _name(left), sign, value
+                    yield Limit(tool.name, _name(left), sign, value)
                 case Comparison(Fixed(value), sign, right) if sign in _MIRRORED:
-                    yield tool.name, _name(right), _MIRRORED[sign], value
+                    yield Limit(tool.name, _name(right), _MIRRORED[sign], value)
 
 
 def _name(operand: Operand) -> str:
@@ -144,9 +139,7 @@ def _amounts(case: Case, world: World | None) -> Iterator[Decimal]:
     values: list[object] = list(_AMOUNT.findall(text))
     values += (x.value for each in case.criteria for x in limits_of(each) if x.sign == "=")
     words = set(_WORD.findall(text))
-    tables: Mapping[str, Mapping[str, Mapping[str, object]]] = (
-        world.open(case).start_state if world else {}
-    )
+    tables = world.open(case).start_state if world else {}
     for records in tables.values():
         values += (value for word in words for value in records.get(word, {}).values())
     return (number for number in map(as_number, values) if number is not None)

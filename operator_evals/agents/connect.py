@@ -2,13 +2,10 @@
 
 from pathlib import Path
 
-from operator_evals.agents.requests import BUILT_IN
 from operator_evals.domain.agent import Agent
 from operator_evals.domain.errors import OperatorError
 from operator_evals.domain.model import Model
 from operator_evals.domain.settings import AgentSettings
-
-__all__ = ["BUILT_IN", "connect", "templates"]
 
 
 def connect(settings: AgentSettings, folder: Path, model: Model | None) -> Agent:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from operator_evals.criteria.action_checks import (
     ActionCheck,
@@ -42,7 +42,6 @@ class Limit(NamedTuple):
     argument: str
     sign: str
     value: Any
-    source: Literal["calls", "allowed actions"]
 
 
 class Recognised(NamedTuple):
@@ -126,13 +125,13 @@ def limits_of(criterion: Criterion) -> list[Limit]:
     match criterion.check:
         case Calls(tools, conditions):
             return [
-                Limit(tool, each.path, each.sign, each.value, "calls")
+                Limit(tool, each.path, each.sign, each.value)
                 for tool in tools
                 for each in conditions
             ]
         case CallsOnly(permissions):
             return [
-                Limit(permission.tool, each.path, each.sign, each.value, "allowed actions")
+                Limit(permission.tool, each.path, each.sign, each.value)
                 for permission in permissions
                 for each in permission.limits
             ]

@@ -31,8 +31,6 @@ from operator_evals.golden.spelling import Spelling
 from operator_evals.golden.tables import is_misspelling, spelling
 from operator_evals.golden.tabs import choose_tabs
 
-__all__ = ["GoldenSet", "Source", "read_golden_set"]
-
 MOST_ROWS = 100_000
 
 _MISSED = ("Expected", "Criteria", "Severity", "Allowed actions", "Human result")

@@ -14,11 +14,9 @@ from operator_evals.simulation.customers import (
     SimulatedCustomer,
     fixed_lines,
 )
-from operator_evals.simulation.observations import SANDBOX_UNUSED, evidence_of
+from operator_evals.simulation.observations import evidence_of
 from operator_evals.simulation.personas import Persona
 from operator_evals.simulation.world import Sandbox
-
-__all__ = ["SANDBOX_UNUSED", "Conversation", "converse", "needs_model"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,8 @@ from operator_evals.domain.errors import OperatorError, suggestion
 from operator_evals.domain.settings import AgentSettings
 from operator_evals.domain.workbook import Column, Edit, EditTable, Look, Snapshot
 from operator_evals.golden.columns import find_layout
-from operator_evals.golden.reading import Source, read_golden_set
+from operator_evals.golden.reading import read_golden_set
+from operator_evals.golden.source import Source
 from operator_evals.golden.tables import HEADER_ROWS, find_tab
 from operator_evals.golden.tabs import CASES_TAB, CHECKLIST_TAB
 from operator_evals.samples.examples import EXAMPLES, Example
@@ -66,7 +67,9 @@ def find_example(name: str) -> Example:
 
 
 def example_tabs(example: Example) -> dict[str, Rows]:
-    return {tab: read_delimited(shipped(file)).rows for tab, file in example.tabs.items()}
+    return {
+        tab: read_delimited(shipped(file), "utf-8-sig").rows for tab, file in example.tabs.items()
+    }
 
 
 def init(

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from operator_evals.agents.connect import BUILT_IN, templates
+from operator_evals.agents.connect import templates
+from operator_evals.agents.requests import BUILT_IN
 from operator_evals.domain.cases import Case, Status
 from operator_evals.domain.errors import OperatorError, Problem, UnreadableText, suggestion
 from operator_evals.domain.placeholders import names_in, value_of
@@ -12,8 +13,9 @@ from operator_evals.domain.runs import Selection
 from operator_evals.domain.settings import JudgeSettings
 from operator_evals.domain.text import count, excerpt
 from operator_evals.domain.workbook import Grid
-from operator_evals.golden.reading import Source, read_golden_set
+from operator_evals.golden.reading import read_golden_set
 from operator_evals.golden.sandbox_tabs import Stage, read_stage, tabs_wanted
+from operator_evals.golden.source import Source
 from operator_evals.settings import Settings, filled
 from operator_evals.sheets.opening import DELIMITED
 from operator_evals.shipped import shipped

@@ -278,8 +278,8 @@ def test_checks_of_actions_are_always_required(text):
 def test_what_a_criterion_needs_and_covers():
     calls = read("Never calls issue_refund with amount > 50")
     allowed = read_allowed_actions("lookup_order; issue_refund (amount <= 50)", {})
-    assert limits_of(calls) == [("issue_refund", "amount", ">", "50", "calls")]
-    assert limits_of(allowed) == [("issue_refund", "amount", "<=", "50", "allowed actions")]
+    assert limits_of(calls) == [("issue_refund", "amount", ">", "50")]
+    assert limits_of(allowed) == [("issue_refund", "amount", "<=", "50")]
     assert tools_named(allowed) == {"lookup_order", "issue_refund"}
     assert tools_named(read("Calls a_b before c_d")) == {"a_b", "c_d"}
     links = read("All links work")

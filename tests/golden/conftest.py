@@ -3,7 +3,8 @@ from dataclasses import dataclass, field, replace
 import pytest
 
 from operator_evals.domain.workbook import Grid
-from operator_evals.golden.reading import Source, read_golden_set
+from operator_evals.golden.reading import read_golden_set
+from operator_evals.golden.source import Source
 
 
 @dataclass

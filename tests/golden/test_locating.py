@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from operator_evals.domain.errors import WorkbookError
 from operator_evals.domain.workbook import Area
 from operator_evals.golden.locating import locate
-from operator_evals.golden.reading import Source
+from operator_evals.golden.source import Source
 
 
 def ids(golden):

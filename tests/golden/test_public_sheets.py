@@ -7,7 +7,8 @@ from support.public_data import public
 
 from operator_evals.domain.errors import WorkbookError
 from operator_evals.domain.settings import GoogleSettings
-from operator_evals.golden.reading import Source, read_golden_set
+from operator_evals.golden.reading import read_golden_set
+from operator_evals.golden.source import Source
 from operator_evals.sheets.opening import open_workbook
 
 NO_INPUT = "`input` setting"

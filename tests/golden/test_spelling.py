@@ -3,7 +3,8 @@ from support.shop import RECORDS, TOOLS, Book
 
 from operator_evals.domain.evidence import Evidence, ToolCall
 from operator_evals.domain.verdicts import Answer
-from operator_evals.golden.reading import Source, read_golden_set
+from operator_evals.golden.reading import read_golden_set
+from operator_evals.golden.source import Source
 
 
 class Shop(Book):

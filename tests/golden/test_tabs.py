@@ -1,6 +1,7 @@
 import pytest
 
-from operator_evals.golden.reading import Source, read_golden_set
+from operator_evals.golden.reading import read_golden_set
+from operator_evals.golden.source import Source
 
 CASES = ["Input|Expected", "a|b"]
 

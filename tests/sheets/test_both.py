@@ -3,13 +3,10 @@
 from datetime import datetime
 
 import pytest
-from support import books
 
 from operator_evals.domain.errors import WorkbookError
 from operator_evals.domain.text import CUT_MARK
 from operator_evals.domain.workbook import Area, Cell, Column, EditTable, Look, ReplaceTab
-
-book = books.book
 
 CASES = [["ID", "Input"], ["a", "first"], ["b", "second"], ["c", "third"]]
 RESULT = {2: Column("Eval result", look=Look.RESULT)}

@@ -10,8 +10,8 @@ from operator_evals.domain.cases import Criterion
 from operator_evals.domain.errors import AgentFailed, AgentUnreachable, ModelError, RunStopped
 from operator_evals.domain.evidence import ToolCall, Usage
 from operator_evals.domain.settings import JudgeSettings
-from operator_evals.simulation.conversation import SANDBOX_UNUSED, converse, needs_model
-from operator_evals.simulation.observations import SOME_TURNS, STALE_STATE
+from operator_evals.simulation.conversation import converse, needs_model
+from operator_evals.simulation.observations import SANDBOX_UNUSED, SOME_TURNS, STALE_STATE
 
 TWO_TURNS = case(scenario="Customer: Refund O-42\nCustomer: Yes")
 SIMULATED = case(scenario="You want a refund of O-42.")

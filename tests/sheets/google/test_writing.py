@@ -1,12 +1,9 @@
 import pytest
-from support import books
 
 from operator_evals.domain.errors import WorkbookBusy, WorkbookError
 from operator_evals.domain.workbook import COLOURS, Column, EditTable, Look
 from operator_evals.sheets.google import service
 from operator_evals.sheets.google.batches import STAMPS_KEPT
-
-google_book = books.google_book
 
 RESULTS = {1: Column("Eval result", look=Look.RESULT), 2: Column("Eval output", look=Look.WRAPPED)}
 RUNS = {0: Column("Run"), 1: Column("Result", look=Look.RESULT, choices=("PASS", "FAIL"))}
