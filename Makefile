@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint wheel
 
 demo: .venv/.demo
 	$(BIN)/operator-evals demo demo
@@ -14,6 +14,15 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds the wheel, and tries it as a user would: installed by itself, away from this folder.
+wheel: | $(BIN)/python
+	rm -rf dist
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist .
+	$(PYTHON) -m venv dist/venv
+	dist/venv/bin/python -m pip install --quiet dist/*.whl
+	cd "$$(mktemp -d)" && PATH="$(CURDIR)/dist/venv/bin:$$PATH" \
+		&& operator-evals demo && operator-evals init --example refunds && operator-evals validate
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
