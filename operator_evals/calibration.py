@@ -179,7 +179,10 @@ class Labelled:
         )
         if if_yes is False or if_no is not False:
             return None
-        return True if self.trial.human_result is Result.PASS else False if if_yes else None
+        if self.trial.human_result is Result.PASS:
+            return True
+        is_the_only_one_to_blame = if_yes is True
+        return False if is_the_only_one_to_blame else None
 
     def _passes(self, verdicts: Iterable[Verdict]) -> bool | None:
         return _SETTLED.get(add_up(list(verdicts), self.allowed_misses))

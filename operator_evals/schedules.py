@@ -131,9 +131,11 @@ def _days_and_times(words: str) -> Schedule:
 
 
 def _time(hour: str, minute: str, half: str) -> tuple[int, int]:
-    if half and not 1 <= int(hour) <= 12:
+    if not half:
+        return int(hour), int(minute or 0)
+    if not 1 <= int(hour) <= 12:
         raise ValueError(hour)
-    return int(hour) % 12 + 12 * (half == "pm") if half else int(hour), int(minute or 0)
+    return int(hour) % 12 + (12 if half == "pm" else 0), int(minute or 0)
 
 
 def _days(name: str) -> str:

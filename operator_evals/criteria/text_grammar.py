@@ -142,8 +142,11 @@ def answers_within(parts: Parts) -> Check:
     if not amount:
         raise UnreadableText(f'no reply can come within "{excerpt(typed)}". Give a time above 0.')
     unit = parts["unit"].lower()
-    seconds = amount * 60 if unit.startswith("min") else amount / 1000 if unit[0] == "m" else amount
-    return AnswersWithin(seconds, limit_included=not parts["under"])
+    if unit.startswith("min"):
+        amount *= 60
+    elif unit.startswith(("ms", "milli")):
+        amount /= 1000
+    return AnswersWithin(amount, limit_included=not parts["under"])
 
 
 def _phrases(parts: Parts) -> tuple[str, ...]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from operator_evals.domain.text import count
+
 
 class Measure(StrEnum):
     TOKENS = "tokens"
@@ -20,8 +22,7 @@ class Measure(StrEnum):
                 return f"{value:.0%}"
             case Measure.COST:
                 return f"${value:,.{4 if value < 1 else 2}f}"
-        unit = "token" if self is Measure.TOKENS else "word"
-        return f"{value:,.0f} {unit}{'' if round(value) == 1 else 's'}"
+        return count(round(value), "token" if self is Measure.TOKENS else "word")
 
 
 @dataclass(frozen=True, slots=True)

@@ -85,12 +85,14 @@ class Overview:
 
     @property
     def concerns(self) -> list[Line]:
-        return sorted((line for line in self.lines if line.concern), key=lambda x: x.concern or 0)
+        return [line for concern in Concern for line in self.lines if line.concern is concern]
 
     @property
     def urgency(self) -> tuple[object, ...]:
         """A sort key that puts the worst first and, of the untroubled, the dearest."""
-        concerns = {line.concern for line in self.lines} | {self.paused and Concern.PAUSED}
+        concerns = {line.concern for line in self.lines}
+        if self.paused:
+            concerns.add(Concern.PAUSED)
         calm = (concern not in concerns for concern in Concern)
         return *calm, not self.last_run, -(self.cost_usd or 0), self.agent
 
@@ -192,7 +194,7 @@ class Report:
             return "Nothing has been run yet."
         troubled = sum(bool(a.overview.paused or a.overview.concerns) for a in self.agents)
         if troubled:
-            return f"{count(troubled, 'agent')} need{'s' * (troubled == 1)} attention."
+            return f"{count(troubled, 'agent needs', 'agents need')} attention."
         idle = len(self.agents) - len(self.known)
         but = f" {count(idle, 'agent has', 'agents have')} not been run." if idle else ""
         return f"Nothing needs attention.{but}"

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from operator_evals.domain.cases import Case, Criterion
-from operator_evals.domain.verdicts import By
+from operator_evals.domain.cases import Case
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +18,3 @@ class Validation:
     judge_model: str
     cost_usd: float | None
     coverage: Mapping[str, Sequence[str]]
-
-    def decider(self, criterion: Criterion) -> By:
-        return By.CODE if criterion.check else By.JUDGE

@@ -78,8 +78,8 @@ class Grading:
             return None
         if len(fixed) < len(parts) or any(each.facts for each in fixed):
             return line
-        required, when = line.required or fixed[0].required, fixed[1] if fixed[1:] else None
-        return replace(fixed[0], required=required, applies_when=when)
+        criterion, when = fixed[0], fixed[1] if line.applies_when else None
+        return replace(criterion, required=line.required or criterion.required, applies_when=when)
 
     def _from_checklist(self, line: Criterion | Line, row: Row) -> Criterion | None:
         if isinstance(line, Criterion):

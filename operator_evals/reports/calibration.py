@@ -157,10 +157,10 @@ def _advice(agreement: Agreement) -> str:
     if agreement.advice is Advice.LABEL_MORE:
         return _too_few(agreement)
     if agreement.false_passes > agreement.false_fails:
-        wrong = f"passed {agreement.false_passes:,} of the {agreement.people_no:,} that people fail"
+        did, wrongly, of, people = "passed", agreement.false_passes, agreement.people_no, "failed"
     else:
-        wrong = f"failed {agreement.false_fails:,} of the {agreement.people_yes:,} that people pass"
-    return f"This needs rewording. The judge {wrong}ed."
+        did, wrongly, of, people = "failed", agreement.false_fails, agreement.people_yes, "passed"
+    return f"This needs rewording. The judge {did} {wrongly:,} of the {of:,} that people {people}."
 
 
 def _too_few(agreement: Agreement) -> str:

@@ -21,13 +21,14 @@ def at_a_glance(agent: AgentReport) -> tuple[str, ...]:
     overview = agent.overview
     last, drift = overview.last_run, overview.drift
     moved = ", ".join(dict.fromkeys(flag.measure for flag in (*drift.flags, *overview.live_drift)))
+    unmoved = "too little history" if drift.note else "none"
     return (
         agent.state,
         overview.agent,
         f"{last.passed:,} of {last.cases:,}" if last else "-",
         _time(last.at if last else None, overview.zone),
         "overdue" if agent.overdue else _time(overview.next_run, overview.zone),
-        moved or (("too little history" if drift.note else "none") if last else "-"),
+        moved or (unmoved if last else "-"),
         money(overview.cost_usd) if last else "-",
     )
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from operator_evals.domain.cases import Criterion
 from operator_evals.domain.text import count, excerpt
 from operator_evals.domain.validation import Validation
 from operator_evals.domain.verdicts import By
@@ -15,7 +16,7 @@ def show(found: Validation) -> None:
     inactive = f" ({found.inactive:,} more not active)" if found.inactive else ""
     trials = f", {count(found.trials, 'trial')}" if found.trials > len(found.cases) else ""
     say(f"{found.agent}: {count(len(found.cases), 'case')}{inactive}{trials}, in {found.place}")
-    uses = Counter((found.decider(c), c.text) for case in found.cases for c in case.criteria)
+    uses = Counter((_decider(c), c.text) for case in found.cases for c in case.criteria)
     if uses:
         say()
         rows = [(by, f"{n:,}", excerpt(text, 160)) for (by, text), n in uses.items()]
@@ -50,10 +51,14 @@ def as_json(found: Validation) -> dict[str, Any]:
                 "severity": case.severity,
                 "tags": case.tags,
                 "criteria": [
-                    {"text": c.text, "by": found.decider(c), "required": c.required}
+                    {"text": c.text, "by": _decider(c), "required": c.required}
                     for c in case.criteria
                 ],
             }
             for case in found.cases
         ],
     }
+
+
+def _decider(criterion: Criterion) -> By:
+    return By.CODE if criterion.check else By.JUDGE

@@ -52,7 +52,8 @@ class ToolServer:
             ) from error
         host, port = self._runner.addresses[0][:2]
         host = _LOOPBACK_FOR.get(host, host)
-        self._url = self._url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        is_ipv6 = ":" in host
+        self._url = self._url or (f"http://[{host}]:{port}" if is_ipv6 else f"http://{host}:{port}")
 
     async def close(self) -> None:
         if self._runner.server:

@@ -110,7 +110,9 @@ def with_new_tables(cells: list[str], names: Names) -> Names:
     for found, fields in filter(None, (_addition(line) for cell in cells for line in _lines(cell))):
         word = found[1].strip()
         known = known_name(word, names.state)
-        if names.state[known] if known else misspelt(word, names.state):
+        has_records = known and names.state[known]
+        is_a_slip = not known and misspelt(word, names.state)
+        if has_records or is_a_slip:
             continue
         table = known or known_name(word, added) or stored_name(word)
         added.setdefault(table, dict.fromkeys(names.fields.get(table, ())))

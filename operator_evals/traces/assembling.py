@@ -54,7 +54,8 @@ def assemble(spans: Sequence[Span], *, caller_span_id: str = "") -> Trace:
     if RECORD in lead.span.attributes:
         evidence, gaps = record_evidence(lead.span)
     else:
-        holes = [_NO_ROOT] if not roots else [_NO_PARENT] if len(roots) < len(tops) else []
+        has_orphans = len(roots) < len(tops)
+        holes = [_NO_PARENT if roots else _NO_ROOT] if has_orphans else []
         evidence, gaps = _evidence(steps, holes)
     return Trace(
         id=lead.span.trace_id,

@@ -108,9 +108,8 @@ def messages_in(value: Any, role: str = "") -> list[Message]:
         return [message_of("assistant", [fields])]
     if isinstance(listed := first(fields, _LISTS), list | dict):
         return messages_in(listed, role)
-    for inner in (first(fields, ("output", "input", "content", "candidates")),):
-        if found := messages_in(inner):
-            return found
+    if found := messages_in(first(fields, ("output", "input", "content", "candidates"))):
+        return found
     has_body = any(key in fields for key in (*_BODIES, "tool_calls"))
     return [_message(role, fields)] if role and has_body else []
 
