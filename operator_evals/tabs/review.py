@@ -5,7 +5,7 @@ The `Ref` cell holds the verdict's ref, and then a seal of each cell that the an
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import tzinfo
 
@@ -118,7 +118,7 @@ def refs_in(table: Table | None) -> set[str]:
 
 
 def rows_of(
-    agent: str, run: str, cases: Sequence[CaseResult], zone: tzinfo | None
+    agent: str, run: str, cases: Iterable[CaseResult], zone: tzinfo | None
 ) -> Iterator[Row]:
     """A row for each unanswered question of a run."""
     for case in cases:
