@@ -3,15 +3,13 @@
 import csv
 import re
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from io import StringIO
 from pathlib import Path
-
-import chardet
 
 from operator_evals.domain.errors import WorkbookError
 from operator_evals.domain.text import fit
@@ -33,6 +31,7 @@ from operator_evals.sheets.excel.cells import MAX_CELL_UNITS
 from operator_evals.sheets.excel.files import MAX_FILE_BYTES, check_replaceable, read_file
 from operator_evals.sheets.excel.markup import MAX_COLUMNS, MAX_ROWS
 from operator_evals.sheets.excel.new import create
+from operator_evals.sheets.excel.reading import ExcelSnapshot
 from operator_evals.sheets.excel.workbook import ExcelWorkbook
 
 CASES = "Cases"
@@ -53,9 +52,17 @@ _MAX_LINES = 4
 Row = Sequence[str]
 
 
-def read_delimited(path: Path) -> Grid:
-    """Rows are numbered as a spreadsheet shows them, and each keeps its own length."""
-    text = _decode(path.name, read_file(path)).replace("\r\n", "\n").replace("\r", "\n")
+def read_delimited(path: Path, encoding: str = "") -> Grid:
+    """Rows are numbered as a spreadsheet shows them, and each keeps its own length.
+
+    The `encoding` of a file of our own is known, which saves 0.1 s and 30 MB.
+    """
+    content = read_file(path)
+    return _parse(path, content.decode(encoding) if encoding else _decode(path.name, content))
+
+
+def _parse(path: Path, text: str) -> Grid:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     declared = _DECLARED_SEPARATOR.match(text)
     text = text[declared.end() :] if declared else text
     bare = _QUOTED.sub(lambda found: found[0].partition('"')[0] + "x", text[:_SAMPLE_CHARACTERS])
@@ -86,6 +93,8 @@ def read_delimited(path: Path) -> Grid:
 
 
 def _decode(name: str, content: bytes) -> str:
+    import chardet
+
     if not content:
         raise WorkbookError(f"{name}: the file is empty. Add a row of headers, and rows below it.")
     offered = (*_ENCODINGS, *_LOOK_ALIKES)
@@ -125,7 +134,7 @@ class DelimitedWorkbook:
 
     def read(self) -> Snapshot:
         results = self._results.read() if self._results_path.exists() else None
-        return _Snapshot(read_delimited(self._path), results)
+        return _Snapshot(self._path, results)
 
     def check_writable(self, tab: str) -> None:
         if self._results_path.exists():
@@ -135,7 +144,7 @@ class DelimitedWorkbook:
 
     def update(self, plan: Plan) -> None:
         def planned(results: Snapshot | None) -> list[Edit]:
-            snapshot = _Snapshot(read_delimited(self._path), results)
+            snapshot = _Snapshot(self._path, results)
             edits = plan(snapshot)
             for_cases = [edit for edit in edits if _is_cases(edit.tab)]
             others = [edit for edit in edits if not _is_cases(edit.tab)]
@@ -155,10 +164,11 @@ class DelimitedWorkbook:
 class _Snapshot:
     linked_tab = None
 
-    def __init__(self, cases: Grid, results: Snapshot | None) -> None:
-        self._cases = cases
+    def __init__(self, path: Path, results: Snapshot | None) -> None:
+        self._content = read_file(path)
+        self._path = path
         self._results = results
-        self.book = cases.book
+        self.book = path.name
         stored = results.tabs if results else ()
         self.tabs = [CASES, *(tab for tab in stored if not _is_cases(tab) and tab != PLACEHOLDER)]
 
@@ -172,11 +182,17 @@ class _Snapshot:
             raise WorkbookError(f'{self.book}: a CSV file has no tabs, so none is named "{tab}".')
         return self._results.grid(tab, first_rows)
 
+    def search(self, tab: str, first_rows: int, words: Collection[str]) -> Grid:
+        if isinstance(self._results, ExcelSnapshot) and not _is_cases(tab):
+            return self._results.search(tab, first_rows, words)
+        return self.grid(tab)
+
     @cached_property
     def _cases_with_results(self) -> Grid:
+        cases = _parse(self._path, _decode(self.book, self._content))
         if self._results is None or not any(map(_is_cases, self._results.tabs)):
-            return self._cases
-        return replace(self._cases, rows=_carry(self._cases.rows, self._results.grid(CASES).rows))
+            return cases
+        return replace(cases, rows=_carry(cases.rows, self._results.grid(CASES).rows))
 
 
 def _is_cases(tab: str) -> bool:

@@ -67,7 +67,9 @@ def find_example(name: str) -> Example:
 
 
 def example_tabs(example: Example) -> dict[str, Rows]:
-    return {tab: read_delimited(shipped(file)).rows for tab, file in example.tabs.items()}
+    return {
+        tab: read_delimited(shipped(file), "utf-8-sig").rows for tab, file in example.tabs.items()
+    }
 
 
 def init(

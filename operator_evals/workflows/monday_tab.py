@@ -50,4 +50,4 @@ def _list(snapshot: Snapshot) -> Grid:
         return snapshot.grid(tab)
     from operator_evals.sheets.delimited import read_delimited
 
-    return read_delimited(shipped("checklists/monday.csv"))
+    return read_delimited(shipped("checklists/monday.csv"), "utf-8-sig")

@@ -36,7 +36,7 @@ _LINE_POINTS = 15
 # Dragging a row never gives this fraction, so it tells our heights from those a person chose.
 _PADDING_POINTS = 3.35
 _MAX_LINES = 27
-_ROWS_PER_BLOCK = 500
+_ROWS_PER_BLOCK = 50
 
 _letters = cache(column_letters)
 

@@ -17,6 +17,7 @@ from operator_evals.sheets.excel.book import Book
 
 MAX_FILE_BYTES = 100_000_000
 BACKUPS_KEPT = 5
+_PIECE_BYTES = 1 << 16
 
 
 @contextmanager
@@ -47,6 +48,13 @@ def read_file(path: Path) -> bytes:
                 "Move old or unrelated rows to another file."
             )
         return path.read_bytes()
+
+
+def still_holds(path: Path, content: bytes) -> bool:
+    """Compared a piece at a time, so that a large workbook is not in memory twice."""
+    with reporting_file_errors(path), path.open("rb") as stream:
+        pieces = (content[at : at + _PIECE_BYTES] for at in range(0, len(content), _PIECE_BYTES))
+        return all(stream.read(len(piece)) == piece for piece in pieces) and not stream.read(1)
 
 
 def check_replaceable(path: Path) -> None:
@@ -126,7 +134,7 @@ def _verify(draft: Path, book: Book) -> None:
     with ZipFile(draft) as archive:
         is_sound = archive.testzip() is None
     try:
-        with draft.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as reread:
+        with CalamineWorkbook.from_path(draft) as reread:
             is_sound &= len(reread.sheet_names) == len(book.tabs)
     except CalamineError:
         is_sound = False

@@ -2,7 +2,7 @@
 
 import posixpath
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
@@ -17,7 +17,8 @@ from operator_evals.domain.errors import WorkbookError
 from operator_evals.sheets.excel.markup import Element, add, parse, serialise
 
 MAX_UNPACKED_BYTES = 1_000_000_000
-CHUNK_BYTES = 1 << 18
+# Parsed, a chunk takes twenty times its size.
+CHUNK_BYTES = 1 << 15
 SAVE_AS = 'Open it, choose Save As and "Excel Workbook (.xlsx)", and use that file.'
 
 _CONTENT_TYPES = "[Content_Types].xml"
@@ -54,7 +55,7 @@ class Package:
         self._zip = _open(name, content)
         # Part names ignore letter case, and some writers separate folders with backslashes.
         self._stored = {_key(entry.filename): entry for entry in self._zip.infolist()}
-        self._changed: dict[str, Sequence[bytes]] = {}
+        self._changed: dict[str, Iterable[bytes]] = {}
         if sum(entry.file_size for entry in self._zip.infolist()) > MAX_UNPACKED_BYTES:
             raise WorkbookError(
                 f"{name}: unpacked, the workbook is larger than the limit of "
@@ -82,7 +83,8 @@ class Package:
     def xml(self, part: str) -> Element:
         return parse(b"".join(self.chunks(part)))
 
-    def put(self, part: str, chunks: Sequence[bytes]) -> None:
+    def put(self, part: str, chunks: Iterable[bytes]) -> None:
+        """The chunks may be gone through more than once."""
         self._changed[part] = chunks
 
     def put_xml(self, part: str, root: Element) -> None:

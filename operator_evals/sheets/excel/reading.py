@@ -4,7 +4,8 @@ Values come from the same pass as formats and formulas. python-calamine could gi
 as a full rectangle: it cannot stop after the first rows, and fails on one far-off stray cell.
 """
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
 from operator_evals.domain.errors import WorkbookError
@@ -24,6 +25,8 @@ _NOT_CALCULATED = (
     "this formula has no stored result. Open the workbook in Excel, let it calculate, and save it."
 )
 _PICTURE = "this cell holds a picture or linked data, which cannot be read. Put text in its place."
+_NUMBERED_ROW = b'<row r="'
+_WHOLE_NUMBER = re.compile(rb">(\d+)<")
 
 
 class ExcelSnapshot:
@@ -48,9 +51,44 @@ class ExcelSnapshot:
             self._whole[tab] = grid
         return grid
 
+    def search(self, tab: str, first_rows: int, words: Collection[str]) -> Grid:
+        """The first rows, and those with any of the words in a cell. Others may be left blank."""
+        with reporting_damage(self.book):
+            reader = TabReader(self._book, self._book.tab(tab), self._formats)
+            grid = reader.read(first_rows, _Sieve(self._book, words))
+        # A merged cell gives its words to rows that do not hold them.
+        return self.grid(tab) if grid.merges else grid
+
     @cached_property
     def _formats(self) -> Mapping[str, str]:
         return number_formats(self._book)
+
+
+class _Sieve:
+    """Drops, unparsed, the rows that hold none of the words. Those must need no escaping."""
+
+    def __init__(self, book: Book, words: Collection[str]) -> None:
+        # Text that is stored in styled pieces may be cut in the middle of a word.
+        self._marks = [b"<r>", *(word.encode() for word in words)]
+        self._shared = {
+            b"%d" % number
+            for number, text in enumerate(book.strings)
+            if any(word in text for word in words)
+        }
+
+    def __call__(self, block: bytes) -> bytes:
+        start, *rows = block.split(_NUMBERED_ROW)
+        if not rows or len(rows) != block.count(b"<row"):
+            return block
+        marks = [mark for mark in self._marks if mark in block]
+        # The last stays, in case the row after it does not state its number.
+        kept = [row for row in rows[:-1] if self._may_match(row, marks)]
+        return _NUMBERED_ROW.join([start, *kept, rows[-1]])
+
+    def _may_match(self, row: bytes, marks: Sequence[bytes]) -> bool:
+        if any(map(row.__contains__, marks)):
+            return True
+        return bool(self._shared) and not self._shared.isdisjoint(_WHOLE_NUMBER.findall(row))
 
 
 class TabReader:
@@ -70,14 +108,17 @@ class TabReader:
         self._faults: dict[Position, str] = {}
         self._formulas: set[Position] = set()
 
-    def read(self, first_rows: int | None) -> Grid:
-        wanted = MAX_ROWS if first_rows is None else first_rows
+    def read(self, first_rows: int | None, sieve: Callable[[bytes], bytes] | None = None) -> Grid:
+        """Past the first rows, only what the sieve lets through is read."""
+        whole = MAX_ROWS if first_rows is None else first_rows
+        wanted = MAX_ROWS if sieve else whole
         following = 0
         # Blocks past the rows wanted are unpacked but not parsed: the merges come after them.
         for block in self._xml.blocks():
             if following >= wanted:
                 continue
-            for number, row in numbered_rows(self._xml.parse(block), following):
+            rows = self._xml.parse(sieve(block) if sieve and following >= whole else block)
+            for number, row in numbered_rows(rows, following):
                 following = number + 1
                 if number >= wanted:
                     break

@@ -17,6 +17,7 @@ from operator_evals.sheets.excel.markup import (
 )
 from operator_evals.sheets.excel.package import SAVE_AS
 from operator_evals.sheets.excel.sheet_xml import (
+    Blocks,
     SheetXml,
     numbered_cells,
     numbered_rows,
@@ -33,13 +34,14 @@ class Sheet:
         self.book = book
         self.tab = tab
         self.xml = SheetXml(book.package.chunks(tab.part))
-        self.blocks = list(self.xml.blocks())
-        self.frame = self.xml.frame()
-        self.cell_tag = namespace(self.frame) + "c"
+        self.blocks = Blocks()
         self._starts: list[int] = []
-        for index, block in enumerate(self.blocks):
+        for index, block in enumerate(self.xml.blocks()):
             stated = _FIRST_ROW.match(block)
             self._starts.append(int(stated[1]) - 1 if stated else self._row_after(index - 1))
+            self.blocks.append(block)
+        self.frame = self.xml.frame()
+        self.cell_tag = namespace(self.frame) + "c"
 
     def refusal(self, row: int, column: int, problem: str) -> WorkbookError:
         place = Grid(self.book.name, self.tab.name, ()).place(row, column)
@@ -92,7 +94,7 @@ class Sheet:
         return [(part, package.xml(part)) for part in package.linked(self.tab.part, kind)]
 
     def clear(self) -> None:
-        self.blocks, self._starts = [], []
+        self.blocks, self._starts = Blocks(), []
 
     def cover(self, cells: Area) -> None:
         """Widen the stated extent of the tab, past which some programs read nothing."""
@@ -104,7 +106,7 @@ class Sheet:
 
     def store(self) -> None:
         head, tail = surroundings(serialise(self.frame))
-        self.book.package.put(self.tab.part, [head, *self.blocks, tail])
+        self.book.package.put(self.tab.part, self.blocks.between(head, tail))
 
     def _row_after(self, index: int) -> int:
         return max(self.rows(index)[1], default=-1) + 1 if index >= 0 else 0

@@ -1,7 +1,8 @@
 """A tab's XML, cut into blocks of whole rows so that only the blocks in use are ever parsed."""
 
 import re
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 
 from lxml import etree
 
@@ -57,6 +58,37 @@ class SheetXml:
         if chunk is None or len(pending) > MAX_ROW_BYTES:
             raise ValueError("the rows of the tab do not end")
         return pending + chunk
+
+
+class Blocks:
+    """A list of blocks that is kept packed, since a long history unpacks to ten times its size."""
+
+    def __init__(self, blocks: Iterable[bytes] = ()) -> None:
+        self._packed = list(map(_pack, blocks))
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return map(zlib.decompress, self._packed)
+
+    def __getitem__(self, index: int) -> bytes:
+        return zlib.decompress(self._packed[index])
+
+    def __setitem__(self, index: int, block: bytes) -> None:
+        self._packed[index] = _pack(block)
+
+    def append(self, block: bytes) -> None:
+        self._packed.append(_pack(block))
+
+    def between(self, head: bytes, tail: bytes) -> "Blocks":
+        whole = Blocks([head, tail])
+        whole._packed[1:1] = self._packed
+        return whole
+
+
+def _pack(block: bytes) -> bytes:
+    return zlib.compress(block, 1)
 
 
 def serialise_rows(rows: Element) -> bytes:

@@ -1,5 +1,6 @@
 """The text of cells, which is stored in the cell or in one list for the whole workbook."""
 
+import sys
 from collections.abc import Iterator
 
 from lxml import etree
@@ -23,10 +24,18 @@ class SharedStrings:
         self._parser = etree.XMLPullParser(["end"], tag="{*}si", resolve_entities=False)
         self._texts: list[str] = []
 
+    def __iter__(self) -> Iterator[str]:
+        self._read_to(sys.maxsize)
+        return iter(self._texts)
+
     def __getitem__(self, number: int) -> str:
+        if number >= len(self._texts):
+            self._read_to(number)
+        return self._texts[number]
+
+    def _read_to(self, number: int) -> None:
         while number >= len(self._texts) and (chunk := next(self._chunks, None)):
             self._parser.feed(chunk)
             for _, string in self._parser.read_events():
                 self._texts.append(text_of(string))
                 string.clear()
-        return self._texts[number]

@@ -50,8 +50,8 @@ class ExcelWorkbook:
             files.check_replaceable(self._path)
             with our_turn(self._path.resolve()):
                 for _ in range(_ATTEMPTS):
-                    if (current := files.read_file(self._path)) != content:
-                        content = current
+                    if not files.still_holds(self._path, content):
+                        content = files.read_file(self._path)
                         edits = plan(ExcelSnapshot(self._path.name, content))
                     if not edits or self._save(content, edits):
                         return
@@ -71,7 +71,7 @@ class ExcelWorkbook:
                 backup = files.back_up(file, content, self._backups)
                 try:
                     check_closed(self._path)
-                    if files.read_file(file) != content:
+                    if not files.still_holds(file, content):
                         return False
                     draft.replace(file)
                 finally:
