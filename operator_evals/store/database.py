@@ -36,7 +36,7 @@ MIGRATIONS = [
     CREATE INDEX asked_by_ref ON asked (agent, ref);
     CREATE TABLE records (agent INTEGER, key TEXT, body BLOB NOT NULL, PRIMARY KEY (agent, key));
     CREATE TABLE ticks (book TEXT, ref TEXT, body BLOB NOT NULL, PRIMARY KEY (book, ref));
-    CREATE TABLE answers (key TEXT PRIMARY KEY, body BLOB NOT NULL) WITHOUT ROWID
+    CREATE TABLE answers (key TEXT PRIMARY KEY, body BLOB NOT NULL)
     """,
 ]
 

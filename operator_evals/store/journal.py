@@ -1,6 +1,7 @@
 """One agent's events, runs and results."""
 
 import sqlite3
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -24,7 +25,8 @@ class RunRecord:
     """What is needed to carry a run on.
 
     A run that another machine made has no evidence here; `copied_at` is the revision of it that
-    was read from the history tab. `batch` holds until the last of its batches is collected here.
+    was read from the history tab. Of one that is `abridged`, only the cases with review rows were.
+    `batch` holds until the last of its batches is collected here.
     """
 
     id: str
@@ -34,6 +36,7 @@ class RunRecord:
     finished: bool = False
     copied_at: str = ""
     batch: bool = False
+    abridged: bool = False
 
 
 class Journal:
@@ -102,8 +105,28 @@ class Journal:
             self.save_results(run, ((n, c) for n, c in enumerate(results) if c.id not in unchanged))
 
     def results(self, run: str) -> list[CaseResult]:
-        query = "SELECT position, body FROM results WHERE agent = ? AND run = ?"
-        return [_RESULT.decode(body) for _, body in sorted(self.rows(query, run))]
+        return list(self.each_result(run))
+
+    def each_result(self, run: str) -> Iterator[CaseResult]:
+        """In the run's order, with only one in memory at a time."""
+        order = "SELECT case_id FROM results WHERE agent = ? AND run = ? ORDER BY position"
+        query = "SELECT body FROM results WHERE agent = ? AND run = ? AND case_id = ?"
+        for (case,) in self.rows(order, run):
+            yield from (_RESULT.decode(unpacked(body)) for (body,) in self.rows(query, run, case))
+
+    def results_that_asked(self, run: str) -> list[CaseResult]:
+        """Those of the run that have review rows."""
+        query = """SELECT body FROM results WHERE agent = ?1 AND run = ?2 AND case_id IN (
+                   SELECT case_id FROM asked WHERE agent = ?1 AND run = ?2) ORDER BY position"""
+        return [_RESULT.decode(unpacked(body)) for (body,) in self.rows(query, run)]
+
+    def pack_run_before(self, run: str) -> None:
+        """Compress the results of the run before this one, which are seldom read or saved again."""
+        query = """SELECT rowid, body FROM results WHERE agent = ?1
+                   AND run = (SELECT max(run) FROM results WHERE agent = ?1 AND run < ?2)"""
+        with transaction(self._db):
+            packed = [(zlib.compress(b, 1), row) for row, b in self.rows(query, run) if _is_json(b)]
+            self._db.executemany("UPDATE results SET body = ? WHERE rowid = ?", packed)
 
     def outcomes(self, run: str) -> dict[str, Result]:
         """Each case's result alone, which is cheap to read."""
@@ -146,7 +169,7 @@ class Journal:
             """SELECT run, body FROM latest CROSS JOIN results USING (agent, run, case_id)
                WHERE agent = ? AND NOT gate"""
         )
-        return ((run, _RESULT.decode(body)) for run, body in rows)
+        return ((run, _RESULT.decode(unpacked(body))) for run, body in rows)
 
     def latest_ids(self) -> set[str]:
         return self._set("SELECT case_id FROM latest WHERE agent = ? AND NOT gate")
@@ -204,6 +227,15 @@ class Journal:
 
     def _set(self, query: str, *values: object) -> set[Any]:
         return {value for (value,) in self.rows(query, *values)}
+
+
+def unpacked(body: bytes) -> bytes:
+    """A stored result's JSON."""
+    return body if _is_json(body) else zlib.decompress(body)
+
+
+def _is_json(body: bytes) -> bool:
+    return body.startswith(b"{")
 
 
 def _asked(case: CaseResult) -> Iterator[tuple[str, str, str | None, str | None]]:

@@ -8,7 +8,7 @@ from msgspec.json import Decoder, encode
 from operator_evals.domain.drift import Measure
 from operator_evals.domain.runs import CaseResult, Measures
 from operator_evals.domain.verdicts import Result
-from operator_evals.store.journal import Journal
+from operator_evals.store.journal import Journal, unpacked
 
 Readings = dict[Measure, dict[tuple[str, str], float]]
 """Each measure's values, by the case's id and version."""
@@ -95,4 +95,4 @@ def passed_in(journal: Journal, runs: Sequence[str], case: CaseResult) -> list[s
 
 def _bodies(journal: Journal, run: str, cases: Sequence[str]) -> Iterator[bytes]:
     rows = journal.rows(f"SELECT body {_SOME_CASES}", run, encode(cases).decode())
-    return (body for (body,) in rows)
+    return (unpacked(body) for (body,) in rows)

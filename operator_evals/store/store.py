@@ -12,6 +12,8 @@ from operator_evals.store.database import open_database, transaction
 from operator_evals.store.journal import Journal
 
 FOLDER = ".operator-evals"
+ANSWERS_KEPT = 250_000
+"""The newest of the judge's. A regrade asks again for one that is gone."""
 
 
 class Store:
@@ -95,3 +97,5 @@ class Store:
         with self.transaction():
             rows = ((key, encode(finding)) for key, finding in findings.items())
             self._db.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?)", rows)
+            forget = "DELETE FROM answers WHERE rowid <= (SELECT max(rowid) FROM answers) - ?"
+            self._db.execute(forget, (ANSWERS_KEPT,))

@@ -1,8 +1,9 @@
 """`Eval history`: a row for each case in each run."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import tzinfo
+from functools import lru_cache
 
 from operator_evals.domain.cases import Severity
 from operator_evals.domain.events import Event, wall_clock
@@ -38,9 +39,11 @@ HISTORY = Layout(
 )
 REVISABLE = ("result", "why", "trials", "passes", "words", "seconds", "tokens", "cost", "scorecard")
 """The cells that late ticks, or continuing a run, can change."""
+ASKED = "#r"
+"""It is in the scorecard of every case that has a review row."""
 
 
-def rows_of(run: Event, cases: Sequence[CaseResult], zone: tzinfo | None) -> Iterator[Row]:
+def rows_of(run: Event, cases: Iterable[CaseResult], zone: tzinfo | None) -> Iterator[Row]:
     when = wall_clock(run.id, zone)
     for case in cases:
         measures = case.measures
@@ -64,12 +67,17 @@ def rows_of(run: Event, cases: Sequence[CaseResult], zone: tzinfo | None) -> Ite
         }
 
 
-def find_rows(table: Table | None, runs: Collection[str]) -> dict[str, dict[str, int]]:
-    """For each of these runs, the row of each of its cases."""
+def find_rows(
+    table: Table | None, runs: Collection[str], *, only_asked: bool = False
+) -> dict[str, dict[str, int]]:
+    """For each of these runs, the row of each of its cases, or of those with review rows."""
     found: dict[str, dict[str, int]] = {run: {} for run in runs}
     if table:
-        for row in range(table.header_row + 1, len(table.grid.rows)):
-            if (run := table.text(row, "run")) in found:
+        for row, cells in enumerate(table.grid.rows):
+            if row <= table.header_row or not cells:
+                continue
+            run = table.text(row, "run")
+            if run in found and (not only_asked or ASKED in table.text(row, "scorecard")):
                 found[run][table.text(row, "case")] = row
     return found
 
@@ -88,7 +96,8 @@ def read_results(table: Table, rows: Iterable[int]) -> list[CaseResult]:
 
 def _result(table: Table, row: int) -> CaseResult:
     text = {key: table.text(row, key) for key in HISTORY.columns}
-    case = CaseResult(
+    return replace(
+        _scored(text["scorecard"]),
         id=text["case"],
         version=text["version"],
         severity=Severity(text["severity"]),
@@ -99,5 +108,11 @@ def _result(table: Table, row: int) -> CaseResult:
             tokens=whole_number(text["tokens"]),
             cost_usd=decimal_number(text["cost"]),
         ),
+        why=text["why"],
     )
-    return replace(score(with_scorecard(case, text["scorecard"])), why=text["why"])
+
+
+@lru_cache(maxsize=256)
+def _scored(scorecard: str) -> CaseResult:
+    """Most rows share a few scorecards."""
+    return score(with_scorecard(CaseResult(""), scorecard))

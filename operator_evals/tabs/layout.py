@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
 from operator_evals.domain.errors import WorkbookError
-from operator_evals.domain.workbook import Column, EditTable, Snapshot, Value
+from operator_evals.domain.workbook import Column, EditTable, Grid, Snapshot, Value
 from operator_evals.golden.tables import HEADER_ROWS, Table, find_tab, find_table
 
 Row = Mapping[str, Value]
@@ -14,6 +15,14 @@ Row = Mapping[str, Value]
 LONGEST_CELL = 32_000
 """In UTF-16 units: within the limits of Excel and of Google Sheets alike."""
 _MOST_DIGITS = 15
+
+
+@runtime_checkable
+class Searchable(Protocol):
+    """A snapshot that can find rows in a long tab without holding them all."""
+
+    def search(self, tab: str, first_rows: int, words: Collection[str]) -> Grid:
+        """The first rows, and those with any of the words in a cell. Others may be left blank."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +38,15 @@ class Layout:
         tab = find_tab(snapshot.tabs, self.name)
         return {tab: None if whole else HEADER_ROWS} if tab else {}
 
-    def read(self, snapshot: Snapshot, *, whole: bool = True) -> Table | None:
-        """None where the tab is absent or blank."""
+    def read(
+        self, snapshot: Snapshot, *, whole: bool = True, words: Collection[str] = ()
+    ) -> Table | None:
+        """None where the tab is absent or blank. Rows with none of the `words` may be left out."""
         for tab, first_rows in self.wanted(snapshot, whole=whole).items():
-            grid = snapshot.grid(tab, first_rows)
+            if words and isinstance(snapshot, Searchable):
+                grid = snapshot.search(tab, HEADER_ROWS, words)
+            else:
+                grid = snapshot.grid(tab, first_rows)
             spellings = {key: [column.header] for key, column in self.columns.items()}
             table = find_table(grid, spellings, self.needs)
             lost = [key for key in self.needs if not table or key not in table.columns]

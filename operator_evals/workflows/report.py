@@ -29,7 +29,7 @@ from operator_evals.store.journal import Journal
 from operator_evals.store.measures import passed_in, readings, result_of, sample_of
 from operator_evals.workflows import monday_tab
 from operator_evals.workflows.due import is_overdue
-from operator_evals.workflows.intake import tabs_wanted, take_in, take_in_human_results
+from operator_evals.workflows.intake import TREND_RUNS, tabs_wanted, take_in, take_in_human_results
 from operator_evals.workflows.overview import named, overview_of, short_time
 from operator_evals.workflows.pausing import settle
 from operator_evals.workflows.preparing import prepare
@@ -38,7 +38,6 @@ from operator_evals.workflows.production.streak import steps_that_count, stretch
 from operator_evals.workflows.project import Project, Target
 from operator_evals.workflows.troubles import TROUBLES, each_agent, in_words
 
-_TREND_RUNS = 16
 _MOST_FAILURES = 50
 
 
@@ -167,7 +166,7 @@ def _unreviewed(found: Reviews, days: int) -> Iterator[Line]:
 def _trend(journal: Journal, overview: Overview) -> list[Point]:
     runs = [r for r in journal.events() if called_the_agent(r) and r.scope is not Scope.SOME]
     points = []
-    for run in runs[-_TREND_RUNS:]:
+    for run in runs[-TREND_RUNS:]:
         found = readings(journal, run.id, sample_of(journal, run.id, MOST_CASES))
         means = {measure: fmean(values.values()) for measure, values in found.items() if values}
         points.append(Point(short_time(run, overview.zone), run, means))
@@ -175,7 +174,9 @@ def _trend(journal: Journal, overview: Overview) -> list[Point]:
 
 
 def _failures(journal: Journal, overview: Overview) -> Iterator[Failure]:
-    runs = {event.id: event for event in journal.events() if event.scope is not Scope.GATE}
+    # An abridged run may lack the case, so an earlier one could not be said to be its last pass.
+    since = max((run.id for run in journal.runs() if run.abridged), default="")
+    runs = {e.id: e for e in journal.events() if e.scope is not Scope.GATE and e.id > since}
     for case_id, run in overview.failing[:_MOST_FAILURES]:
         case = result_of(journal, run, case_id)
         if not (passes := passed_in(journal, [other for other in runs if other < run], case)):

@@ -36,6 +36,8 @@ def run(target: Target, outcome: Outcome, options: RunOptions, progress: Progres
     turn = target.project.lock("continue", target.book.key, target.name)
     with turn if options.carry_on else nullcontext():
         _run(target, outcome, options, progress)
+        # By now the cases and jobs are freed, and the write-back can use their memory.
+        settle(target, outcome)
 
 
 def _run(target: Target, outcome: Outcome, options: RunOptions, progress: Progress) -> None:
@@ -73,7 +75,6 @@ def _run(target: Target, outcome: Outcome, options: RunOptions, progress: Progre
         outcome.notes.append("No output is new or changed, so there was nothing to grade.")
         if options.trigger:
             _note_nothing_new(target)
-    settle(target, outcome)
 
 
 def _send_batch(target: Target, outcome: Outcome, done: Run) -> Run:
@@ -161,7 +162,6 @@ def _report_last_run(target: Target, outcome: Outcome) -> None:
     outcome.notes.append("The last run had finished, so no agent was called.")
     outcome.notes += waiting_note(last)
     outcome.runs.append(Run(last, target.journal.results(last.id)))
-    settle(target, outcome)
 
 
 def jobs_for(target: Target, prepared: Prepared, record: RunRecord) -> list[Job]:

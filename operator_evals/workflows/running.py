@@ -68,6 +68,7 @@ class Running:
         # The lock tells `run --continue` that this run is alive, not interrupted.
         with target.project.lock("run", target.book.key, target.name, record.id):
             target.journal.save_run(record)
+            target.journal.pack_run_before(record.id)
             progress.start(target.name, sum(not job.is_done for job in self._jobs))
             try:
                 results, stop = asyncio.run(self._evaluate(progress))

@@ -130,7 +130,7 @@ class _Plan:
                 missing |= journal.refs_asked(event.id) - shown
             for run in sorted(journal.runs_that_asked(missing)):
                 zone = self._book.zone(journal.name)
-                rows = review.rows_of(journal.name, run, journal.results(run), zone)
+                rows = review.rows_of(journal.name, run, journal.results_that_asked(run), zone)
                 asked += (row for row in rows if row["ref"] in missing)
         return [*review.edits(table, asked, statuses, judge_said)]
 
@@ -158,7 +158,8 @@ class _Plan:
             journal.save_record(_BEGUN, new)
         if not lacking and not self._runs_revised:
             return []
-        table = history.HISTORY.read(snapshot, whole=bool(self._runs_revised))
+        sought = self._runs_revised and self._runs_revised | lacking.keys()
+        table = history.HISTORY.read(snapshot, whole=bool(sought), words=sought)
         if table:
             # If the tab was sorted as we wrote, our changes landed on other runs' rows.
             self._runs_revised |= {table.text(row, "run") for row in self._history_rows_changed}
@@ -169,7 +170,8 @@ class _Plan:
         update: dict[int, Row] = {}
         append: list[Row] = []
         for run, (journal, event) in sorted(lacking.items()):
-            for row in history.rows_of(event, journal.results(run), self._book.zone(journal.name)):
+            zone = self._book.zone(journal.name)
+            for row in history.rows_of(event, journal.each_result(run), zone):
                 if (at := existing[run].get(str(row["case"]))) is None:
                     append.append(row)
                 elif table and table.text(at, "scorecard") != row["scorecard"]:
