@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import jsonschema
 import pytest
@@ -82,6 +83,12 @@ def test_an_expected_outcome_is_not_taken_on_the_replys_word():
     text = asked(talk("a", "b"), [expected]).text
     assert "whatever the wording" in text
     assert "never on the reply's word" in text
+
+
+def test_a_fact_is_listed_unless_it_fills_a_placeholder():
+    facts = {"Event name": "Night 5", "Guests": "5"}
+    criterion = Criterion("Names {{event_name}} and the guests", "Names Night 5 and the guests")
+    assert asked(talk("a", "b"), [replace(criterion, facts=facts)]).shown("facts") == ["Guests: 5"]
 
 
 def test_an_output_cannot_forge_the_tags_even_from_an_earlier_prompt():
