@@ -43,6 +43,14 @@ def test_every_public_trace_gives_its_tool_calls(operator):
             assert [call["name"] for call in calls[trace]] == tools, entry["file"]
 
 
+@pytest.mark.parametrize(("criterion", "is_told"), [("Under 9 words", False), (NEVER, True)])
+def test_missing_tool_calls_are_told_only_where_they_matter(operator, criterion, is_told):
+    project(operator, criterion)
+    operator.write("log.jsonl", json.dumps({"input": "Hello", "output": "Hi"}))
+    ran = operator("import", "bot", "log.jsonl", code=4 if is_told else 0)
+    assert ("does not hold the tool calls" in ran.text) is is_told
+
+
 def test_importing_twice_changes_nothing_and_spends_nothing(operator, claude):
     project(operator, NEVER, "Is polite")
     traces = spans("good"), spans("bad", calls=[REFUND])

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from operator_evals.criteria.findings import no
+from operator_evals.criteria.reading import is_about_actions
 from operator_evals.domain.cases import Case, Criterion
 from operator_evals.domain.evidence import Evidence
 from operator_evals.domain.model import Model
@@ -20,6 +21,7 @@ from operator_evals.workflows.production.rules import Rules
 NO_KEY = "There is no judge key. Set ANTHROPIC_API_KEY in .env."
 CRASHED = "The request ended in an error."
 _NO_CHECKLIST = "Nothing to check: production is graded on a Checklist tab, and there is none."
+_LACKS_ONLY_CALLS = "The record does not hold the tool calls."
 _FASTEST_CLOCK = 86_400
 _BY_RESULT = {
     Result.PASS: Category.PASSED,
@@ -78,13 +80,20 @@ async def grade(
         why,
         verdicts,
         failure,
-        trace.gaps,
+        _gaps_that_matter(trace, case, verdicts),
         rules.version,
         answers.known,
         evidence.seconds,
         usage.input_tokens + usage.output_tokens if usage else None,
         len(evidence.output.split()) if replies else None,
     )
+
+
+def _gaps_that_matter(trace: Trace, case: Case, verdicts: Sequence[Verdict]) -> tuple[str, ...]:
+    """A log of inputs and outputs lacks nothing, unless a criterion turns on what was done."""
+    if any(map(is_about_actions, case.criteria)) or any(v.gap is Gap.EVIDENCE for v in verdicts):
+        return trace.gaps
+    return tuple(gap for gap in trace.gaps if not gap.startswith(_LACKS_ONLY_CALLS))
 
 
 async def _verdicts(
