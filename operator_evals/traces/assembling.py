@@ -6,11 +6,12 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from operator_evals.domain.evidence import Evidence, Usage
+from operator_evals.domain.json_values import decoded
 from operator_evals.domain.spans import Span, Trace
 from operator_evals.domain.text import count, excerpt
 from operator_evals.traces.calls import find_calls
 from operator_evals.traces.dialogue import Dialogue
-from operator_evals.traces.mapping import RECORD, Kind
+from operator_evals.traces.mapping import CONVENTIONS, RECORD, Kind
 from operator_evals.traces.records import record_evidence
 from operator_evals.traces.steps import Step
 
@@ -31,6 +32,10 @@ _CUT = (
 )
 _UNCONFIRMED = (
     "The model asked for {}, but nothing shows whether that ran. Trace the agent's tools."
+)
+_ONE_CALL = (
+    "The trace is one model call, and the agent went on after it. Have the sender put one span "
+    "around each whole request."
 )
 _NOT_AN_AGENT = "No span is from an agent, a model or a tool."
 
@@ -62,7 +67,9 @@ def assemble(spans: Sequence[Span], *, caller_span_id: str = "") -> Trace:
         service=lead.span.service,
         started=_EPOCH + timedelta(microseconds=min(s.span.start for s in steps) // 1000),
         evidence=replace(evidence, seconds=_seconds(roots), usage=_usage(steps)),
-        failed=any(step.failed for step in roots[-1:]) or (lead.kind is Kind.AGENT and lead.failed),
+        failed=any(step.failed for step in roots[-1:])
+        or (lead.kind is Kind.AGENT and lead.failed)
+        or (not evidence.replies and _broke_off(work)),
         has_root=bool(roots),
         is_test=any(step.is_test for step in steps),
         is_agent=bool(work),
@@ -104,6 +111,7 @@ def _completeness(span: Span) -> tuple[int, int, str]:
 def _nest_echoes(steps: Sequence[Step]) -> None:
     """Two libraries may trace one call side by side. The second is put inside the first."""
     latest: dict[tuple[Kind, tuple[str, ...]], Step] = {}
+    previous: Step | None = None
     for step in steps:
         if step.kind is Kind.TOOL:
             names = [step.request.id and step.request.id + step.request.name]
@@ -116,7 +124,31 @@ def _nest_echoes(steps: Sequence[Step]) -> None:
         twin = latest.get((step.kind, likeness))
         if likeness and twin and step.span.start < twin.span.end:
             step.parent = twin
-        latest[step.kind, likeness] = step
+        elif previous and _retells(step, previous):
+            step.parent = previous
+        latest[step.kind, likeness] = previous = step
+
+
+def _retells(step: Step, previous: Step) -> bool:
+    """Whether two libraries saw one model call, though they differ on its ids or its times."""
+    return (
+        step.kind is previous.kind is Kind.MODEL
+        and step.span.name != previous.span.name
+        and step.span.parent_id == previous.span.parent_id
+        and _tokens(step) == _tokens(previous)
+        and any(_written(step))
+        and _written(step) == _written(previous)
+    )
+
+
+def _tokens(step: Step) -> Usage | None:
+    return step.usage and replace(step.usage, cost_usd=None)
+
+
+def _written(step: Step) -> Sequence[object]:
+    calls = [(r.name, decoded(r.arguments)) for message in step.said for r in message.requests]
+    texts = [message.text for message in step.said]
+    return calls or texts
 
 
 def _mark_inner(steps: Sequence[Step]) -> None:
@@ -144,6 +176,8 @@ def _evidence(steps: Sequence[Step], holes: list[str]) -> tuple[Evidence, tuple[
         holes.append(_UNCONFIRMED.format(excerpt(", ".join(dict.fromkeys(calls.unconfirmed)))))
     elif not calls.made and any(step.stopped_for_tools and not step.said for step in work):
         holes.append(_UNCONFIRMED.format("a tool"))
+    elif not dialogue.has_reply and _is_lone_call(steps[0]):
+        holes.append(_ONE_CALL)
     # A model call that hides what it wrote may have asked for anything.
     are_known = calls.made or any(step.kind is not Kind.MODEL or step.said for step in work)
     evidence = Evidence(
@@ -153,10 +187,22 @@ def _evidence(steps: Sequence[Step], holes: list[str]) -> tuple[Evidence, tuple[
         earlier_calls=calls.earlier,
     )
     if missing := list(_not_recorded(evidence)):
-        sender = next((step for step in work if step.kind is Kind.MODEL), work[0]).convention
-        fix = sender.capture if sender else ""
-        holes.append(f"The trace does not hold {' or '.join(missing)}. {fix}".strip())
+        holes.append(f"The trace does not hold {' or '.join(missing)}. {_capture(work)}".strip())
     return evidence, tuple(holes)
+
+
+def _is_lone_call(top: Step) -> bool:
+    """Whether nothing encloses a model call that ends by asking for a tool."""
+    is_root_model = top.kind is Kind.MODEL and not top.span.parent_id
+    return is_root_model and any(message.requests for message in top.said[-1:])
+
+
+def _capture(work: Sequence[Step]) -> str:
+    """How to make the library that traced the model record content."""
+    step = next((step for step in work if step.kind is Kind.MODEL), work[0])
+    marked = (row for row in CONVENTIONS.values() if step.span.attributes.keys() & row.marks)
+    sender = next(marked, step.convention)
+    return sender.capture if sender else ""
 
 
 def _not_recorded(evidence: Evidence) -> Iterator[str]:
@@ -168,6 +214,14 @@ def _not_recorded(evidence: Evidence) -> Iterator[str]:
         yield "the tool calls"
     elif not all(call.arguments_known for call in evidence.tool_calls):
         yield "the tools' arguments"
+
+
+def _broke_off(work: Sequence[Step]) -> bool:
+    """Whether the last model call failed and took an agent with it, which a root may not show."""
+    outer = [step for step in work if not step.inner]
+    last = [step for step in outer if step.kind is Kind.MODEL][-1:]
+    has_failed_agent = any(step.kind is Kind.AGENT and step.failed for step in outer)
+    return has_failed_agent and any(step.failed for step in last)
 
 
 def _seconds(roots: Sequence[Step]) -> float | None:

@@ -1,10 +1,11 @@
 """Every tool call in a trace, once: from the tools' own spans and from the model's messages."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from operator_evals.domain.comparisons import as_text
 from operator_evals.domain.evidence import ToolCall
 from operator_evals.domain.json_values import decoded
 from operator_evals.domain.transcripts import read_tool_calls
@@ -39,12 +40,18 @@ class Calls:
 def find_calls(steps: Sequence[Step], replies_before: Callable[[int], int]) -> Calls:
     """`steps` are in order of time, with each parent before its children."""
     models = [step for step in steps if step.kind is Kind.MODEL]
-    askers = [step for step in models if step.said] or [s for s in steps if s.kind is Kind.AGENT]
+    if any(step.said for step in models):
+        # A model call that failed still shows the results that it was sent.
+        askers = [step for step in models if step.said or step.failed]
+    else:
+        askers = [step for step in steps if step.kind is Kind.AGENT]
     runners = list(_runners(steps))
     sightings = _requested(askers)
     _answer(sightings, askers)
     sightings += _run(sightings, runners)
     earlier, missed = _history(askers, sightings)
+    if not runners:
+        missed += _lost(models, missed + sightings)
 
     made, unconfirmed = [], []
     for sighting in sorted(missed + sightings, key=lambda sighting: sighting.moment):
@@ -137,10 +144,11 @@ def _run(sightings: Sequence[_Sighting], runners: Sequence[Step]) -> list[_Sight
         for key in _likenesses(sighting.request):
             queues[key].append(sighting)
     left = list(runners)
-    for rank in range(3):
+    keys = {s: _likenesses(replace(s.request, id=s.request.id or s.outcome.id)) for s in runners}
+    for rank in range(4):
         unpaired = []
         for step in left:
-            key = _likenesses(step.request)[rank]
+            key = keys[step][rank]
             queue = queues[key] if key[1] else deque()
             while queue and queue[0].runner:
                 queue.popleft()
@@ -154,8 +162,15 @@ def _run(sightings: Sequence[_Sighting], runners: Sequence[Step]) -> list[_Sight
 
 def _likenesses(request: Request) -> list[tuple[str, str]]:
     """Ways to know a call again, the surest first."""
-    arguments = repr(sorted((_named(request.arguments) or {}).items()))
-    return [("id", request.id), ("call", request.name + arguments), ("name", request.name)]
+    named = _named(request.arguments)
+    # LangChain records a tool's only argument without its name.
+    values = [request.arguments] if named is None else named.values()
+    return [
+        ("id", request.id),
+        ("call", request.name + repr(sorted(named.items())) if named else ""),
+        ("values", request.name + repr([as_text(decoded(value)) for value in values])),
+        ("name", request.name),
+    ]
 
 
 def _history(
@@ -179,6 +194,24 @@ def _history(
                 missed.append(sighting)
         replies += message.role == "assistant" and bool(message.text) and not message.requests
     return earlier, missed
+
+
+def _lost(models: Sequence[Step], sightings: Sequence[_Sighting]) -> Iterator[_Sighting]:
+    """Calls whose model span never came, known from what a later model call was sent."""
+    seen = Counter(sighting.request.name for sighting in sightings)
+    ids = {sighting.request.id for sighting in sightings}
+    for step in models:
+        turn = _this_turn(step.asked)
+        requests = [request for message in turn for request in message.requests]
+        outcomes = {outcome.id: outcome for message in turn for outcome in message.outcomes}
+        # Libraries may differ on a call's id, so a new id is not enough.
+        sent = Counter(request.name for request in requests)
+        for request in requests:
+            is_new = not request.id or request.id not in ids
+            if is_new and sent[request.name] > seen[request.name]:
+                seen[request.name] += 1
+                ids.add(request.id)
+                yield _Sighting(request, outcome=outcomes.get(request.id), moment=step.span.start)
 
 
 def _named(arguments: Any) -> dict[str, Any] | None:

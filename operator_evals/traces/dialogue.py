@@ -28,7 +28,8 @@ class Dialogue:
         # Without their agent, a graph's steps would pass for it, and a router's word for a reply.
         if len(fronts) > 1 and fronts[-1].parent is None and fronts[-1].span.parent_id:
             fronts = [] if self._models else fronts
-        for step in fronts if any(_turns(step.asked) for step in fronts) else self._models:
+        heard = fronts if any(_turns(step.asked) for step in fronts) else self._models
+        for step in heard or [step for step in outer if _is_asked_agent(step)][:1]:
             self._hear(step)
         self._reply = self._last_reply(fronts)
         self._recall_history()
@@ -39,6 +40,10 @@ class Dialogue:
             return (*self._asked, Turn("assistant", self._reply))
         # An earlier reply must not be graded in place of the one that is missing.
         return tuple(turn for turn in self._asked if turn.role == "user")
+
+    @property
+    def has_reply(self) -> bool:
+        return bool(self._reply)
 
     def replies_before(self, moment: int) -> int:
         """How many of the replies among `turns` came before this time."""
@@ -103,6 +108,10 @@ def _fronts(steps: Sequence[Step]) -> list[Step]:
     return fronts
 
 
+def _is_asked_agent(step: Step) -> bool:
+    return step.kind is Kind.AGENT and bool(_turns(step.asked))
+
+
 def _turns(messages: Sequence[Message]) -> list[Turn]:
     """The turns up to the customer's last."""
     turns: list[Turn] = []
@@ -135,4 +144,7 @@ def _reply(step: Step) -> str:
                     return as_text(whole)
     answered = {outcome.id for outcome in last.outcomes}
     is_waiting = any(request.id not in answered for request in last.requests)
-    return "" if is_waiting and step.kind is Kind.MODEL else last.text
+    if step.kind is Kind.MODEL:
+        return "" if is_waiting else last.text
+    # Strands adds a line break to what its model wrote.
+    return last.text.removesuffix("\n")

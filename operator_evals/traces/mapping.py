@@ -21,11 +21,13 @@ class Convention:
 
     `asked` and `said` hold messages or text; a key that ends in a dot is a list flattened into
     numbered attributes. `given` and `returned` hold whatever a function took and gave back.
-    `capture` is how to make the sender record content.
+    `capture` is how to make the sender record content. `marks` are attributes that tell a library
+    from the others that follow OpenTelemetry's conventions.
     """
 
     capture: str
     kinds: Mapping[str, Mapping[str, Kind]] = field(default_factory=dict)
+    marks: Keys = ()
     asked: Keys = ()
     said: Keys = ()
     requested: Keys = ()
@@ -111,13 +113,16 @@ CONVENTIONS = {
         capture="Set TRACELOOP_TRACE_CONTENT=true for the sender.",
         kinds={
             "llm.request.type": _kinds(model="chat completion", other="embedding rerank"),
+            "tool.arguments": _kinds(tool="*"),
             "traceloop.span.kind": _kinds("workflow agent task", tool="tool"),
         },
+        marks=("traceloop.workflow.name", "gen_ai.is_streaming"),
         asked=("gen_ai.prompt.", "llm.prompts."),
         said=("gen_ai.completion.", "llm.completions."),
         given=("traceloop.entity.input",),
         returned=("traceloop.entity.output",),
         tool=("traceloop.entity.name",),
+        arguments=("tool.arguments",),
         input_tokens=("gen_ai.usage.prompt_tokens",),
         output_tokens=("gen_ai.usage.completion_tokens",),
         finish=("gen_ai.completion.0.finish_reason",),
@@ -130,7 +135,8 @@ CONVENTIONS = {
     ),
     "OpenTelemetry GenAI": Convention(
         capture=(
-            "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY for the sender or, "
+            "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY and "
+            "OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental for the sender or, "
             "for Anthropic's SDK, ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE=content."
         ),
         kinds={
@@ -156,7 +162,7 @@ CONVENTIONS = {
         input_tokens=(INPUT_TOKENS,),
         output_tokens=(OUTPUT_TOKENS,),
         cost=(COST,),
-        finish=("gen_ai.response.finish_reasons",),
+        finish=("gen_ai.response.finish_reasons", "anthropic.message.stop_reason"),
         conversation=(CONVERSATION,),
         test=(TEST, "http.request.header.x-operator-evals-test"),
         cut=("anthropic.content.truncated",),
@@ -164,6 +170,7 @@ CONVENTIONS = {
     "Google ADK": Convention(
         capture="Set ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true for the sender.",
         kinds={"gcp.vertex.agent.llm_request": _kinds(model="*")},
+        marks=("gcp.vertex.agent.llm_request",),
         asked=("gcp.vertex.agent.llm_request",),
         said=("gcp.vertex.agent.llm_response",),
         arguments=("gcp.vertex.agent.tool_call_args",),
@@ -172,10 +179,18 @@ CONVENTIONS = {
     "pydantic-ai": Convention(
         capture="Set include_content=True in the sender's InstrumentationSettings.",
         kinds={"pydantic_ai.all_messages": _kinds(agent="*"), "final_result": _kinds(agent="*")},
+        marks=("model_request_parameters",),
         asked=("pydantic_ai.all_messages", "all_messages_events"),
         said=("final_result",),
         arguments=("tool_arguments",),
         result=("tool_response",),
+        cost=("operation.cost",),
+    ),
+    "Strands": Convention(
+        capture=(
+            "Take gen_ai_unredacted_attributes out of the sender's OTEL_SEMCONV_STABILITY_OPT_IN."
+        ),
+        marks=("gen_ai.event.start_time",),
     ),
 }
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from operator_evals.domain.comparisons import as_text
@@ -120,6 +120,22 @@ def message_of(role: str, content: Any) -> Message:
     for block in content if isinstance(content, list) else [content]:
         _add(message, block)
     return message
+
+
+def tied(messages: list[Message]) -> list[Message]:
+    """Results go with requests in order where there is one for each, yet no id is shared.
+
+    OpenAI's Responses API gives a call two ids, and a sender may record a different one for each.
+    """
+    asked = [request.id for message in messages for request in message.requests]
+    answered = [outcome.id for message in messages for outcome in message.outcomes]
+    if len(asked) != len(answered) or not all(answered) or not set(asked).isdisjoint(answered):
+        return messages
+    ids = iter(asked)
+    return [
+        replace(message, outcomes=[replace(outcome, id=next(ids)) for outcome in message.outcomes])
+        for message in messages
+    ]
 
 
 def request_of(item: Mapping[str, Any]) -> Request:

@@ -28,6 +28,7 @@ from operator_evals.traces.messages import (
     message_of,
     messages_in,
     request_of,
+    tied,
     unflattened,
 )
 
@@ -41,6 +42,8 @@ REPLY_FIELDS = (
 )
 _OPENS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _TOOL_SPAN_NAME = re.compile(r"^(execute_tool|running tool:) |\.(tool|_use)$")
+_PRINTED_OBJECT = re.compile(r"[A-Z]\w*\(\w+=|<[\w.]+ object at 0x")
+_TRACEBACK = "Traceback (most recent call last)"
 _LONGEST_LITERAL = 20_000
 
 
@@ -79,12 +82,13 @@ class Step:
     @cached_property
     def asked(self) -> list[Message]:
         """The messages that the step was sent."""
-        return (
-            _spoken(self._value("asked"), "user", QUESTION_FIELDS)
-            or self._events(MESSAGE_EVENTS, "content")
-            or _spoken(_called_with(self._value("given")), "user", QUESTION_FIELDS)
-            or _crew_task(self._value("returned"))
-        )
+        asked = _spoken(self._value("asked"), "user", QUESTION_FIELDS)
+        asked = asked or self._events(MESSAGE_EVENTS, "content")
+        if not asked or self.kind is Kind.AGENT:
+            # OpenInference lists only the first of the messages that a graph was given.
+            given = _spoken(_called_with(self._value("given")), "user", QUESTION_FIELDS)
+            asked = max(asked, given, key=len)
+        return tied(asked or _asked_in_result(self._value("returned")))
 
     @cached_property
     def said(self) -> list[Message]:
@@ -100,6 +104,8 @@ class Step:
             text = [passage for message in said for passage in message.passages]
             return [Message("assistant", text, requests)]
         if said and self.kind is Kind.MODEL:
+            return said
+        if _PRINTED_OBJECT.match(self.returned):
             return said
         returned = _spoken(self._value("returned"), "assistant", REPLY_FIELDS)
         return said if said and not said[-1].requests else said + returned
@@ -127,9 +133,9 @@ class Step:
     def request(self) -> Request:
         """The call that a tool's step carried out."""
         name = self._value("tool") or _TOOL_SPAN_NAME.sub("", self.span.name)
-        arguments = self._value("arguments")
-        if arguments is None:
-            arguments = _called_with(self._value("given"))
+        arguments, given = self._value("arguments"), self._value("given")
+        if arguments in (None, given):
+            arguments = _called_with(given)
         if arguments is None:
             arguments = self._tool_event("gen_ai.tool.message", "content")
         if arguments is None:
@@ -148,10 +154,11 @@ class Step:
         if (blocks := blocks_in(result)) is not result:
             result = message_of("tool", blocks).text or result
         failed = self.failed or self._fields.get("gen_ai.tool.status") == "error"
-        reports = self.said if result is None else messages_in(_unwrapped_output(result))
+        reports = self.said if result is None else _reports(result)
         if wrapped := [outcome for message in reports for outcome in message.outcomes]:
             return Outcome(wrapped[0].id, wrapped[0].result, failed or wrapped[0].failed)
-        return Outcome("", (self.span.message or None) if result is None else result, failed)
+        error = self.span.message.partition(_TRACEBACK)[0].strip() or self.span.message
+        return Outcome("", (error or None) if result is None else result, failed)
 
     def _tool_event(self, name: str, key: str) -> Any:
         found = (first(e.attributes, (key,)) for e in self.span.events if e.name == name)
@@ -230,13 +237,15 @@ def _spoken(value: Any, role: str, fields: Keys) -> list[Message]:
     return _spoken(inner, role, fields)
 
 
-def _crew_task(returned: Any) -> list[Message]:
-    """CrewAI records what was asked only in its result."""
+def _asked_in_result(returned: Any) -> list[Message]:
+    """CrewAI's and LlamaIndex's steps may record what was asked only in their results."""
     match decoded(returned):
         case {"raw": _, "description": str(task)} | {
             "tasks_output": [{"description": str(task)}, *_]
         }:
             return [message_of("user", task)]
+        case {"input": list(messages), "current_agent_name": _}:
+            return messages_in(messages)
     return []
 
 
@@ -246,9 +255,16 @@ def _unquoted(text: str) -> str:
     return as_text(listed[0]) if isinstance(listed, list) and len(listed) == 1 else text
 
 
-def _unwrapped_output(result: Any) -> Any:
-    content = decoded(result)
-    return content.get("output", content) if isinstance(content, dict) else None
+def _reports(result: Any) -> list[Message]:
+    """The messages in which LangChain or LlamaIndex wrapped a tool's result."""
+    match decoded(result):
+        case {"tool_output": dict(output), "tool_id": call_id}:
+            return messages_in({**output, "role": "tool", "id": call_id})
+        case {"raw_output": _, "tool_name": _} as output:
+            return messages_in({**output, "role": "tool"})
+        case dict(content):
+            return messages_in(content.get("output", content))
+    return []
 
 
 def _called_with(value: Any) -> Any:
