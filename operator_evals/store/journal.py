@@ -122,11 +122,13 @@ class Journal:
 
     def pack_run_before(self, run: str) -> None:
         """Compress the results of the run before this one, which are seldom read or saved again."""
-        query = """SELECT rowid, body FROM results WHERE agent = ?1
+        query = """SELECT * FROM results WHERE agent = ?1
                    AND run = (SELECT max(run) FROM results WHERE agent = ?1 AND run < ?2)"""
         with transaction(self._db):
-            packed = [(zlib.compress(b, 1), row) for row, b in self.rows(query, run) if _is_json(b)]
-            self._db.executemany("UPDATE results SET body = ? WHERE rowid = ?", packed)
+            rows = self.rows(query, run)
+            packed = [(*row, zlib.compress(body, 1)) for *row, body in rows if _is_json(body)]
+            # A row that shrank in its place would leave its page in use.
+            self._db.executemany("REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", packed)
 
     def outcomes(self, run: str) -> dict[str, Result]:
         """Each case's result alone, which is cheap to read."""

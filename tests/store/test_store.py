@@ -28,6 +28,16 @@ def test_a_run_that_is_packed_takes_less_room_and_reads_the_same(store):
     assert dict(journal.latest())["1"] in cases
 
 
+def test_packing_makes_room_for_the_next_run(store):
+    journal = store.journal("cases.xlsx", "bot")
+    sizes = []
+    for run in "123":
+        journal.pack_run_before(run)
+        journal.replace_results(run, (CaseResult(str(n), why="Long. " * 400) for n in range(200)))
+        sizes += journal.rows("SELECT page_count FROM pragma_page_count WHERE ?").fetchone()
+    assert sizes[-1] < 1.5 * sizes[0]
+
+
 def test_only_the_newest_answers_are_kept(store, monkeypatch):
     monkeypatch.setattr(store_module, "ANSWERS_KEPT", 3)
     for key in "abcad":
