@@ -1,5 +1,6 @@
 """The `operator-evals` command. A command's module is imported only when it is used."""
 
+import gc
 import importlib
 import io
 import keyword
@@ -34,6 +35,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        # Modules, cases and results outlive the default's frequent searches for garbage.
+        gc.set_threshold(20_000)
         module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
         command: click.Command = importlib.import_module(f"operator_evals.cli.{module}").command
         return command
