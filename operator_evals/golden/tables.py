@@ -41,13 +41,16 @@ def is_ours(name: str) -> bool:
 
 
 def find_tab(tabs: Sequence[str], *names: str) -> str | None:
-    """The tab that goes by the first of the names that any does. An exact match is preferred."""
+    """The tab that goes by the first of the names that any does. An exact match is preferred.
+
+    A person's `Eval_Summary` is never taken for our `Eval summary`.
+    """
     for name in names:
         if name in tabs:
             return name
         wanted = spelling(name)
         for tab in tabs:
-            if wanted and spelling(tab) == wanted:
+            if wanted and spelling(tab) == wanted and is_ours(tab) == is_ours(name):
                 return tab
     return None
 

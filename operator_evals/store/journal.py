@@ -165,6 +165,18 @@ class Journal:
         if scope in (Scope.ALL, Scope.GATE):
             self.rows("DELETE FROM latest WHERE agent = ? AND gate = ? AND run < ?", gate, run)
 
+    def show_logged_outputs(self, rows: Set[tuple[str, str]]) -> None:
+        """A log's rows, by id and version, get their own results back after a live run."""
+        shown = set(
+            self.rows(
+                """SELECT case_id, version FROM latest CROSS JOIN results
+                   USING (agent, run, case_id) WHERE agent = ? AND NOT gate"""
+            )
+        )
+        for case, (run, version, _) in self.logged_outputs().items():
+            if (case, version) in rows and (case, version) not in shown:
+                self.rows("INSERT OR REPLACE INTO latest VALUES (?, 0, ?, ?)", case, run)
+
     def latest(self) -> Iterator[tuple[str, CaseResult]]:
         """Each case's current result, with the id of its run."""
         rows = self.rows(

@@ -1,7 +1,7 @@
 """The folder `.operator-evals`, and what it knows across agents."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -55,18 +55,32 @@ class Store:
         )
         return [Journal(self._db, *row) for row in rows]
 
-    def follow(self, name: str, book: str) -> None:
-        """Note where the settings keep an agent. If that has changed, its pause comes along."""
+    def follow(self, name: str, book: str, listed: Collection[str]) -> list[Journal]:
+        """Note where the settings keep an agent. If that has changed, its events come along.
+
+        For an agent that is new here, returns those of this workbook that are no longer `listed`
+        in the settings: it may be one of them under a new name.
+        """
         here = "SELECT 1 FROM agents WHERE name = ? AND book = ? AND configured"
         if self._db.execute(here, (name, book)).fetchone():
-            return
+            return []
         with self.transaction():
             move = "UPDATE OR IGNORE agents SET book = ? WHERE name = ? AND configured"
             self._db.execute(move, (book, name))
-            self.journal(book, name)
-            self._db.execute(
-                "UPDATE agents SET configured = (book = ?) WHERE name = ?", (book, name)
+            # The move is ignored where the new workbook is already known, as a copy may be.
+            self.journal(book, name).rows(
+                """INSERT OR IGNORE INTO events SELECT ?1, e.id, 1, 1, body FROM events e
+                   JOIN agents a ON a.id = e.agent WHERE name = ?2 AND configured AND a.id != ?1""",
+                name,
             )
+            mark = "UPDATE agents SET configured = (book = ?) WHERE name = ?"
+            self._db.execute(mark, (book, name))
+            dropped = self._db.execute(
+                """UPDATE agents SET configured = 0 WHERE book = ? AND configured
+                   AND name NOT IN (SELECT value FROM json_each(?)) RETURNING id, book, name""",
+                (book, encode(list(listed)).decode()),
+            )
+            return [Journal(self._db, *row) for row in dropped.fetchall()]
 
     def note_reading(self, book: str, signature: str) -> None:
         row = (book, signature, time.time())

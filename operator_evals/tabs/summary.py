@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from operator_evals.domain.errors import WorkbookError
 from operator_evals.domain.overview import CaseGrid, Overview
 from operator_evals.domain.text import count, letters_and_digits
 from operator_evals.domain.workbook import Cell, Look, ReplaceTab, Snapshot
 from operator_evals.golden.tables import find_tab
 from operator_evals.tabs.layout import lines_needed
+from operator_evals.tabs.runs import RUNS
 
 SUMMARY = "Eval summary"
 RECENT_RUNS = 8
@@ -31,8 +33,14 @@ def edits(snapshot: Snapshot, agents: Sequence[Overview]) -> list[ReplaceTab]:
         rows += _grid(agent.agent, agent.grid)
     tab = find_tab(snapshot.tabs, SUMMARY)
     said = [[str(cell.value or "") for cell in row] for row in rows]
-    if not agents or (tab and _words(snapshot.grid(tab).rows) == _words(said)):
+    shown = _words(snapshot.grid(tab).rows) if tab else []
+    if not agents or shown == _words(said):
         return []
+    if shown and shown[0] != _words(said)[0] and not RUNS.wanted(snapshot):
+        raise WorkbookError(
+            f'{snapshot.book}: the tab "{tab}" seems to be your own, and would be replaced. '
+            'Rename it: names that start with "Eval " are for results.'
+        )
     heights = {at: lines for at, row in enumerate(rows) if (lines := _height(row)) > 1}
     return [ReplaceTab(tab or SUMMARY, _WIDTHS, rows, row_height=heights)]
 

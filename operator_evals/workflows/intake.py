@@ -88,6 +88,7 @@ def take_in_human_results(target: Target, cases: Sequence[Case]) -> None:
         _revise(journal, run, lambda case: marked(case) if case.id in ids else case)
 
     with target.book.locked(), target.project.store.transaction():
+        journal.show_logged_outputs(now.keys())
         # An output may be in many runs. It is shown from the latest, and counts in only one.
         shown = {case.id: run for run, case in journal.latest() if marked(case) is not case}
         counted = journal.logged_outputs() if shown else {}

@@ -10,7 +10,7 @@ from operator_evals.domain.errors import OperatorError, WorkbookBusy, WorkbookEr
 from operator_evals.domain.events import Event, Kind
 from operator_evals.domain.outcome import Outcome
 from operator_evals.domain.settings import WebRequest
-from operator_evals.pause import reason_to_pause
+from operator_evals.pause import reason_to_pause, standing
 from operator_evals.settings import filled, is_web_address
 from operator_evals.workflows.alerting import owed_alerts, raise_alert_for_ticks, send_owed_alerts
 from operator_evals.workflows.project import Target
@@ -105,7 +105,10 @@ def _owed_hook(target: Target) -> Event | None:
         return None
     hook = f"on_{event.kind}"
     # A pause made where there is no hook is still owed one by the machine that has it.
-    is_owed = hook in event.unsent or (event.kind is Kind.PAUSE and hook not in event.sent)
+    # So is a resume, if the pause that it lifted had stopped the agent.
+    lifted = standing(each for each in target.journal.events() if each.id < event.id).pause
+    is_needed = event.kind is Kind.PAUSE or (lifted is not None and "on_pause" in lifted.sent)
+    is_owed = hook in event.unsent or (is_needed and hook not in event.sent)
     return event if is_owed and getattr(target.settings, hook) else None
 
 

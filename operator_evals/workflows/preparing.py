@@ -16,6 +16,7 @@ from operator_evals.domain.workbook import Grid
 from operator_evals.golden.reading import read_golden_set
 from operator_evals.golden.sandbox_tabs import Stage, read_stage, tabs_wanted
 from operator_evals.golden.source import Source
+from operator_evals.golden.tables import find_tab
 from operator_evals.settings import Settings, filled
 from operator_evals.sheets.opening import DELIMITED
 from operator_evals.shipped import shipped
@@ -56,7 +57,10 @@ class Prepared:
 def prepare(target: Target) -> Prepared:
     snapshot, agent = target.book.snapshot(), target.settings
     own_state = bool(agent.read_state)
-    source = Source(agent.tab, _checklist(target), agent.input, target.keeps_a_log, own_state)
+    # With no settings, the tab is only the one that was run last time, and may have been renamed.
+    is_named = target.name in target.project.settings.agents or find_tab(snapshot.tabs, agent.tab)
+    tab = agent.tab if is_named else ""
+    source = Source(tab, _checklist(target), agent.input, target.keeps_a_log, own_state)
     also = intake.tabs_wanted(snapshot) | dict.fromkeys(tabs_wanted(snapshot.tabs))
     golden = read_golden_set(snapshot, source, also, lambda: intake.last_results(target, snapshot))
     stage = read_stage(snapshot)

@@ -124,8 +124,14 @@ class Project:
     def _configured(self, name: str) -> "Target":
         agent = self.settings.agents[name]
         book = self.book(self.address(agent.sheet))
-        self.store.follow(name, book.key)
-        return Target(name, agent, book)
+        target = Target(name, agent, book)
+        for former in self.store.follow(name, book.key, self.settings.agents):
+            # Renaming an agent lifts no pause.
+            if (pause := standing(former.events()).pause) and not target.journal.events():
+                note = f"{pause.note} (It was then called {former.name}.)"
+                carried = replace(pause, id=new_stamp(pause.id), agent=name, note=note)
+                target.journal.save_event(carried.stamped())
+        return target
 
     def _of_sheet(self, address: str) -> list["Target"]:
         book = self.book(address)

@@ -72,9 +72,17 @@ def _run(target: Target, outcome: Outcome, options: RunOptions, progress: Progre
         _follow_up(target, done.event.id, options.trigger)
         outcome.warnings[:0] = [flag.sentence for flag in drift_of(target.journal, record.id).flags]
     else:
-        outcome.notes.append("No output is new or changed, so there was nothing to grade.")
-        if options.trigger:
-            _note_nothing_new(target)
+        _report_nothing_new(target, outcome, options)
+
+
+def _report_nothing_new(target: Target, outcome: Outcome, options: RunOptions) -> None:
+    outcome.notes.append("No output is new or changed, so there was nothing to grade.")
+    revised = (event for event in target.journal.unwritten() if event.scope is Scope.LOG)
+    outcome.runs += (Run(event, target.journal.results(event.id)) for event in revised)
+    if any(target.journal.open_refs().values()):
+        outcome.waiting = "Earlier outputs still wait for a person, in Eval review."
+    if options.trigger:
+        _note_nothing_new(target)
 
 
 def _send_batch(target: Target, outcome: Outcome, done: Run) -> Run:

@@ -50,6 +50,7 @@ class Running:
             target = replace(target, settings=replace(target.settings, concurrency=concurrency))
         self._target = target
         self._tab = prepared.tab
+        self._ids = {case.id for case in prepared.cases}
         self._record = record
         self._jobs = jobs
         self.note = note
@@ -130,14 +131,13 @@ class Running:
         waits = bool(self._questions and unanswered(results))
         sample = set() if waits else spot_checks(results, journal.unanswered_spot_checks())
         results = [ask(case, sample) for case in results]
-        is_backlog = record.scope is Scope.LOG and not journal.outputs_counted()
         note = f"{STOPPED} {stop}" if stop else _filters(record)
         event = replace(
             totalled(journal.event(record.id) or Event(record.id, Kind.RUN, target.name), results),
             tab=self._tab,
             scope=record.scope,
             awaited=(UNCONFIRMED,) if waits else (),
-            marks="" if stop or waits else marks_of(record.scope, results, fresh=not is_backlog),
+            marks="" if stop or waits else self._marks(results),
             pause_after=target.settings.pause_after,
             note=f"{self._grading.secrets.mask(note)} {self.note}".strip(),
             cost_usd=self._cost,
@@ -150,6 +150,21 @@ class Running:
         journal.save_run(replace(record, cost_usd=self._cost, finished=not stop, batch=batch))
         journal.save_event(event)
         return Run(event, results)
+
+    def _marks(self, results: Sequence[CaseResult]) -> str:
+        """A log that is graded afresh from its top replaces the streak, or it would count twice.
+
+        That happens when its rows are given new IDs, or when its history is lost.
+        """
+        journal, scope = self._target.journal, self._record.scope
+        if scope is not Scope.LOG:
+            return marks_of(scope, results, fresh=True)
+        counted, versions = journal.outputs_counted(), {case.version for case in results}
+        if any(case in self._ids or version not in versions for case, version in counted):
+            return marks_of(scope, results, fresh=True)
+        marks = marks_of(scope, results, fresh=False)
+        was_counted = any(event.scope is Scope.LOG and event.marks for event in journal.events())
+        return f"P{marks.removeprefix('P')}" if marks and was_counted else marks
 
     def _with_versions(self, event: Event) -> Event:
         """Short fingerprints that tell whether two runs differ in judge, agent or cases."""

@@ -1,8 +1,9 @@
 """Brings the sheet up to date with the local store."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from operator_evals.domain.events import Event, Kind, wall_clock
+from operator_evals.domain.events import Event, Kind, Scope, wall_clock
+from operator_evals.domain.placeholders import name_of
 from operator_evals.domain.workbook import Edit, Snapshot
 from operator_evals.golden.locating import locate
 from operator_evals.golden.source import Source
@@ -10,7 +11,7 @@ from operator_evals.golden.tables import find_tab
 from operator_evals.pause import standing
 from operator_evals.store.journal import Journal
 from operator_evals.tabs import history, review, runs, summary
-from operator_evals.tabs.columns import Beside, ResultColumns
+from operator_evals.tabs.columns import COLUMNS, Beside, ResultColumns
 from operator_evals.tabs.layout import Row
 from operator_evals.workflows import gate_tab, monday_tab, production_tab
 from operator_evals.workflows.intake import copy_runs_made_elsewhere
@@ -41,7 +42,7 @@ class _Plan:
         self._target = target
         self._book = target.book
         self._columns: ResultColumns | None = None
-        self._versions: dict[str, str] = {}
+        self._results: dict[str, Beside] | None = None
         self._events_seen: set[str] = set()
         self._history_rows_changed: set[int] = set()
         self._runs_revised: set[str] = set()
@@ -89,29 +90,34 @@ class _Plan:
         """New and changed events, and those that were lost although the pause rests on them."""
         events = journal.events()
         now = standing(events)
-        vital = {event.id for event in (now.switch, *now.failures) if event} | self._events_seen
+        cleared = [event for event in events if "P" in event.marks][-1:]
+        vital = {event.id for event in (now.switch, *now.failures, *cleared) if event}
+        vital |= self._events_seen
         wanted = {event.id for event in journal.unwritten()} | (vital - in_sheet.keys())
         return [event for event in events if event.id in wanted]
 
     def _beside_cases(self, snapshot: Snapshot, tab: str | None, last: Event | None) -> list[Edit]:
         if not last:
             return []
-        target = self._target
-        if self._columns is None:
-            zone = self._book.zone(target.name)
-            latest = target.journal.latest()
-            results = {case.id: Beside.of(case, wall_clock(run, zone)) for run, case in latest}
-            self._versions = {case: beside.version for case, beside in results.items()}
-            self._columns = ResultColumns(_suffix(target), results, is_log=target.keeps_a_log)
         if not tab:
             self.warnings.append(
                 f'{snapshot.book} no longer has the tab "{last.tab}", so the results are only in '
                 "Eval history. The next run writes them beside the cases."
             )
             return []
-        grid = snapshot.grid(tab)
+        target, grid = self._target, snapshot.grid(tab)
+        if self._results is None:
+            zone = self._book.zone(target.name)
+            latest = target.journal.latest()
+            self._results = {
+                case.id: Beside.of(case, wall_clock(run, zone)) for run, case in latest
+            }
         source = Source(input=target.settings.input, is_log=target.keeps_a_log)
-        return [*self._columns.edits(tab, grid, locate(grid, source, self._versions))]
+        found = locate(grid, source, {case: each.version for case, each in self._results.items()})
+        if (suffix := _suffix(target, last, found.ours)) is None:
+            return []
+        self._columns = self._columns or ResultColumns(suffix, self._results, is_log=source.is_log)
+        return [*self._columns.edits(tab, grid, found)]
 
     def _review(self, snapshot: Snapshot) -> list[Edit]:
         table = review.REVIEW.read(snapshot)
@@ -180,14 +186,27 @@ class _Plan:
         return [*history.HISTORY.edit(table, update, append)]
 
 
-def _suffix(target: Target) -> str:
-    """Of agents that share a tab, the first in the settings has the plain column names."""
-    agents = target.project.settings.agents
+def _suffix(target: Target, last: Event, headers: Collection[str]) -> str | None:
+    """Of agents that share a tab, the first to be run has the plain column names.
 
-    def tab_of(name: str) -> tuple[str, str]:
-        agent = agents[name]
-        return agent.tab.casefold() or "cases", agent.sheet.partition("gid=")[2]
+    None where those now hold another's results, and no settings say that the two share the tab.
+    """
+    configured = target.project.settings.agents
+    named = {name_of(header) for header in headers}
 
-    sharing = [name for name in target.book.configured_agents() if target.name in agents]
-    first = next((name for name in sharing if tab_of(name) == tab_of(target.name)), target.name)
-    return "" if first == target.name else f" ({target.name})"
+    def has_its_own(agent: str) -> bool:
+        return name_of(f"{COLUMNS[0].header} {agent}") in named
+
+    if has_its_own(target.name):
+        return f" ({target.name})"
+    runs_here = [
+        event
+        for journal in target.book.journals()
+        if not has_its_own(journal.name)
+        for event in journal.events()
+        if event.tab == last.tab and event.scope is not Scope.GATE
+    ]
+    if target.name not in configured:
+        return "" if max(runs_here, key=lambda run: run.id).agent == target.name else None
+    first = min((run for run in runs_here if run.agent in configured), key=lambda run: run.id)
+    return "" if first.agent == target.name else f" ({target.name})"

@@ -112,3 +112,40 @@ def test_a_new_output_takes_a_new_label_and_with_an_old_one_waits_for_a_person(o
     reviewer.answer("YES", Case="o0")
     mark(reviewer, "o2", "PASS")
     operator("sync", code=0)
+
+
+GOOD_ONLY = [["Criterion"], ['Includes "good"']]
+
+
+def test_a_live_run_in_between_does_not_lose_a_logs_results(operator, agent_server):
+    rows = [["ID", "Input", "Output", "Human result"], ["a", "q1", "good"], ["b", "q2", "good"]]
+    operator.workbook(Cases=rows, Checklist=GOOD_ONLY)
+    operator.settings()
+    operator("run", code=0)
+    operator("run", "--url", agent_server(lambda _: "good too").url, code=0)
+    operator("run", code=0)
+    assert [row["Eval output"] for row in operator.records("Cases")] == ["good", "good"]
+
+
+def test_giving_a_log_ids_does_not_count_its_outputs_again(operator):
+    rows = [[f"q{n}", said] for n, said in enumerate(["bad", "bad", "good", "bad"])]
+    operator.workbook(Cases=[["Input", "Output"], *rows], Checklist=GOOD_ONLY)
+    operator("run", "cases.xlsx", code=1)
+
+    def add_ids(book):
+        for row, text in enumerate(["ID", "a", "b", "c", "d"], 1):
+            book["Cases"].cell(row, 7, text)
+
+    operator.edit(add_ids)
+    assert operator("run", "cases.xlsx", "--json", code=1).run["streak"] == 1
+    operator.edit(lambda book: book.remove(book["Eval history"]))
+    operator.wipe()
+    assert operator("run", "cases.xlsx", "--json", code=1).run["streak"] == 1
+
+
+def test_a_run_with_nothing_new_still_tells_what_waits_and_what_was_ticked(operator):
+    operator.workbook(Cases=[["Input", "Output", "Criteria"], ["Hi", "Go away", "Is polite"]])
+    operator("run", "cases.xlsx", code=4)
+    operator("run", "cases.xlsx", code=4)
+    operator.edit(lambda book: book["Eval review"].cell(2, 4, "NO"))
+    operator("run", "cases.xlsx", code=1)

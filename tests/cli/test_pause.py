@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -148,3 +149,41 @@ def test_quick_commands_import_no_heavy_library(operator, bot, arguments):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "click" in imported
     assert not imported & {"anthropic", "aiohttp", "openpyxl", "rich", "gspread", "apprise"}
+
+
+def test_moving_to_a_copy_that_is_already_known_keeps_the_pause(operator, bot):
+    operator("run", code=1)
+    shutil.copy(operator.folder / "cases.xlsx", operator.folder / "v2.xlsx")
+    operator("status", "v2.xlsx", code=0)
+    operator("pause", "bot", code=0)
+    operator.settings(sheet="v2.xlsx", url=bot.url)
+    operator("status", "bot", code=3)
+
+
+def test_renaming_an_agent_keeps_its_pause(operator, bot):
+    operator("pause", "bot", code=0)
+    operator.settings(name="bot2", url=bot.url)
+    assert "then called bot" in operator("status", code=3).out
+    operator("resume", "bot2", code=0)
+    operator("status", code=0)
+
+
+def test_restoring_a_backup_does_not_join_two_failures(operator, bot):
+    workbook = operator.folder / "cases.xlsx"
+    operator("run", code=1)
+    backup = workbook.read_bytes()
+    bot.says = "yes"
+    operator("run", code=0)
+    workbook.write_bytes(backup)
+    bot.says = "no"
+    operator("run", code=1)
+    operator.wipe()
+    operator("status", code=0)
+
+
+def test_a_resume_made_elsewhere_gets_its_hook_at_home(operator, bot, tmp_path):
+    operator("pause", "bot", code=0)
+    type(operator)(tmp_path)("resume", operator.folder / "cases.xlsx", code=0)
+    operator("sync", code=0)
+    operator("sync", code=0)
+    assert [line.split()[0] for line in hooks(operator)] == ["pause", "resume"]

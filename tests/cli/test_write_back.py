@@ -217,3 +217,34 @@ def test_every_public_workbook_takes_five_runs_and_loses_nothing(operator, agent
     opened = [operator.folder / o.name for o in originals if "SampleSparklines" not in o.name]
     for saved in convert(opened, tmp_path / "saved"):
         assert len(operator.rows("Eval history", saved)) == 1 + 5 * 2, saved.name
+
+
+def test_a_persons_own_summary_tab_is_never_replaced(operator, agent):
+    mine = [["My own figures"]]
+    operator.workbook(Cases=[["Input"], ["good"]], Checklist=CHECKLIST, Eval_Summary=mine)
+    operator("run", "cases.xlsx", "--url", agent.url, code=0)
+    assert operator.rows("Eval_Summary") == mine
+    tabs = {"Cases": [["Input"], ["good"]], "Checklist": CHECKLIST, "Eval summary": mine}
+    operator.workbook("other.xlsx", **tabs)
+    assert "Rename it" in operator("run", "other.xlsx", "--url", agent.url, code=2).err
+    assert operator.rows("Eval summary", "other.xlsx") == mine
+
+
+def test_agents_on_one_tab_keep_their_columns_wherever_it_is_synced(
+    operator, agent_server, tmp_path
+):
+    bad, good = agent_server(lambda _: "bad"), agent_server(lambda _: "good")
+    path = operator.workbook(Sheet1=[["Input"], ["Hi"]], Checklist=CHECKLIST)
+    other = f'[agents.next]\nsheet = "cases.xlsx"\ntab = "Sheet1"\nurl = "{good.url}"'
+    operator.settings(other, url=bad.url)
+    operator("run", code=1)
+    type(operator)(tmp_path)("sync", path, code=1)
+    (row,) = operator.records("Sheet1")
+    assert (row["Eval result"], row["Eval result (next)"]) == ("FAIL", "PASS")
+
+
+def test_the_cases_tab_may_be_renamed_between_runs(operator, agent):
+    operator.workbook(Sheet1=[["Input"], ["good"]], Checklist=CHECKLIST)
+    operator("run", "cases.xlsx", "--url", agent.url, code=0)
+    operator.edit(lambda book: setattr(book["Sheet1"], "title", "Cases"))
+    operator("run", "cases.xlsx", "--url", agent.url, code=0)
