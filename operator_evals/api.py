@@ -15,6 +15,6 @@ def is_paused(agent: str, settings: str | os.PathLike[str] | None = None) -> boo
     # Imported here because every command starts by importing this package.
     from pathlib import Path
 
-    from operator_evals.workflows import status
+    from operator_evals.workflows.monitoring import status
 
     return status.is_paused(agent, None if settings is None else Path(settings))

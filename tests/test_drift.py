@@ -11,8 +11,8 @@ from operator_evals.domain.events import STOPPED, Scope
 from operator_evals.drift import MOST_CASES, compare, compare_cases
 from operator_evals.store import measures
 from operator_evals.store.store import Store
-from operator_evals.workflows import drift as workflow
-from operator_evals.workflows.drift import drift_of
+from operator_evals.workflows.monitoring import drift as workflow
+from operator_evals.workflows.monitoring.drift import drift_of
 
 
 @pytest.fixture

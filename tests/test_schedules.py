@@ -14,7 +14,7 @@ from operator_evals.domain.events import Event, Kind, Scope
 from operator_evals.domain.settings import AgentSettings
 from operator_evals.schedules import read_delay, read_schedule
 from operator_evals.settings import load_settings
-from operator_evals.workflows.due import is_overdue, next_run, next_turn
+from operator_evals.workflows.monitoring.due import is_overdue, next_run, next_turn
 
 FRIDAY = datetime(2027, 1, 1, 10, tzinfo=UTC)
 STEP = timedelta(minutes=15)

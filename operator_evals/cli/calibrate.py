@@ -7,8 +7,8 @@ from operator_evals.calibration import Findings
 from operator_evals.cli import common
 from operator_evals.domain.outcome import Outcome
 from operator_evals.reports import calibration, terminal
-from operator_evals.workflows.calibrate import OtherJudge, calibrate
 from operator_evals.workflows.project import Target
+from operator_evals.workflows.runs.calibrate import OtherJudge, calibrate
 from operator_evals.workflows.troubles import each_agent
 
 

@@ -6,7 +6,7 @@ import click
 from operator_evals.cli import common
 from operator_evals.reports import gate, terminal
 from operator_evals.reports.as_json import runs
-from operator_evals.workflows.demo import demo, demo_folder, demo_report
+from operator_evals.workflows.starting.demo import demo, demo_folder, demo_report
 
 
 @click.command("demo")

@@ -10,8 +10,8 @@ from operator_evals.domain.outcome import Outcome
 from operator_evals.reports import gate as report
 from operator_evals.reports import terminal
 from operator_evals.reports.as_json import runs
-from operator_evals.workflows.gate import GateOptions, gate
 from operator_evals.workflows.project import Target
+from operator_evals.workflows.runs.gate import GateOptions, gate
 from operator_evals.workflows.troubles import attempt
 
 

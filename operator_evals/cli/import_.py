@@ -8,7 +8,7 @@ from operator_evals.cli import common
 from operator_evals.domain.production import Imported
 from operator_evals.reports.production import import_as_json, show_import
 from operator_evals.reports.terminal import show_troubles
-from operator_evals.workflows.importing import import_files
+from operator_evals.workflows.production.importing import import_files
 from operator_evals.workflows.troubles import attempt
 
 

@@ -6,7 +6,7 @@ from operator_evals.cli import common
 from operator_evals.domain.text import count
 from operator_evals.reports.terminal import say
 from operator_evals.sheets.opening import DELIMITED
-from operator_evals.workflows.init import Started, find_example, init
+from operator_evals.workflows.starting.init import Started, find_example, init
 
 
 @click.command("init")
@@ -48,7 +48,7 @@ def command(
     with common.opened(None, as_json) as project:
         chosen = find_example(example) if example else None
         if log:
-            from operator_evals.workflows.init_from_logs import init_from
+            from operator_evals.workflows.starting.init_from_logs import init_from
 
             started = init_from(project, log, sheet, credentials or "", is_clean=cleaned)
         else:

@@ -10,8 +10,8 @@ from operator_evals.domain.production import Promotion
 from operator_evals.reports.as_json import runs
 from operator_evals.reports.production import show_promotion
 from operator_evals.reports.terminal import say, show_troubles
+from operator_evals.workflows.production.promote import PromoteOptions, promote
 from operator_evals.workflows.project import Target
-from operator_evals.workflows.promote import PromoteOptions, promote
 from operator_evals.workflows.troubles import attempt
 
 

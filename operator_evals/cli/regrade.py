@@ -5,7 +5,7 @@ import click
 
 from operator_evals.cli import common
 from operator_evals.reports.terminal import progress
-from operator_evals.workflows.regrade import regrade
+from operator_evals.workflows.runs.regrade import regrade
 
 
 @click.command("regrade")

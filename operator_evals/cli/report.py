@@ -5,7 +5,7 @@ import click
 
 from operator_evals.cli import common
 from operator_evals.reports import monday
-from operator_evals.workflows.report import gather, page_path, write_page
+from operator_evals.workflows.monitoring.report import gather, page_path, write_page
 
 
 @click.command("report")

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from operator_evals.cli import common
-from operator_evals.workflows.pausing import resume
+from operator_evals.workflows.monitoring.pausing import resume
 
 
 @click.command("resume")

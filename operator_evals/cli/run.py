@@ -9,7 +9,7 @@ from operator_evals.domain.outcome import Outcome
 from operator_evals.domain.runs import Selection
 from operator_evals.reports.terminal import NoProgress, progress, show, show_troubles
 from operator_evals.workflows.project import Project
-from operator_evals.workflows.run import RunOptions, run
+from operator_evals.workflows.runs.run import RunOptions, run
 
 
 @click.command("run")
@@ -77,7 +77,7 @@ def _run_due(
     project: Project, targets: tuple[str, ...], options: RunOptions, as_json: bool
 ) -> list[Outcome]:
     """Silent where there was nothing to do, since cron mails whatever is printed."""
-    from operator_evals.workflows.scheduled import run_due
+    from operator_evals.workflows.monitoring.scheduled import run_due
 
     outcomes = []
     for outcome in run_due(project, targets, options, NoProgress()):

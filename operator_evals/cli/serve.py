@@ -7,7 +7,7 @@ import click
 
 from operator_evals.cli import common
 from operator_evals.reports.terminal import say
-from operator_evals.workflows.serve import TOKEN_VARIABLE, serve
+from operator_evals.workflows.production.serve import TOKEN_VARIABLE, serve
 
 _SECONDS_BETWEEN_REPEATS = 600
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from operator_evals.cli import common
-from operator_evals.workflows.status import status
+from operator_evals.workflows.monitoring.status import status
 
 
 @click.command("status")

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from operator_evals.cli import common
-from operator_evals.workflows.sync import sync
+from operator_evals.workflows.books.sync import sync
 
 
 @click.command("sync")

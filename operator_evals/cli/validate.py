@@ -8,8 +8,8 @@ from operator_evals.domain.outcome import Outcome
 from operator_evals.domain.validation import Validation
 from operator_evals.reports import terminal, validation
 from operator_evals.workflows.project import Target
+from operator_evals.workflows.starting.validate import validate
 from operator_evals.workflows.troubles import each_agent
-from operator_evals.workflows.validate import validate
 
 
 @click.command("validate")

@@ -8,9 +8,9 @@ from msgspec import json
 
 from operator_evals.cli import common
 from operator_evals.reports.terminal import say
+from operator_evals.workflows.monitoring.scheduled import scheduled_names
+from operator_evals.workflows.monitoring.watch import Watch
 from operator_evals.workflows.project import Project
-from operator_evals.workflows.scheduled import scheduled_names
-from operator_evals.workflows.watch import Watch
 
 
 @click.command("watch")

@@ -68,7 +68,7 @@ def test_a_confirmation_outlives_the_process_that_waited_for_it(bot, operator, m
     bot.settings(confirm_after="2 minutes")
     bot.reply = BROKEN
     with monkeypatch.context() as patch:
-        patch.setattr("operator_evals.workflows.scheduled.time.sleep", interrupt)
+        patch.setattr("operator_evals.workflows.monitoring.scheduled.time.sleep", interrupt)
         bot.due(0, code=2)
     operator.wipe()
     bot.due(0, code=0)

@@ -6,7 +6,7 @@ from support.reviewer import Reviewer
 
 from operator_evals.domain.verdicts import Result
 from operator_evals.store.journal import RunRecord
-from operator_evals.workflows.intake import totalled
+from operator_evals.workflows.books.intake import totalled
 from operator_evals.workflows.project import Project
 
 

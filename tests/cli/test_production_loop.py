@@ -10,8 +10,8 @@ from operator_evals.criteria.reading import read_criterion
 from operator_evals.domain.agent import Request
 from operator_evals.domain.cases import Case
 from operator_evals.domain.runs import Trial
-from operator_evals.workflows.live_traces import LiveTraces
 from operator_evals.workflows.project import Project
+from operator_evals.workflows.runs.live_traces import LiveTraces
 
 serve = traffic.serve
 

@@ -7,8 +7,8 @@ import time_machine
 from support.journals import add_run, result
 
 from operator_evals.domain.events import Scope
+from operator_evals.workflows.monitoring.report import gather
 from operator_evals.workflows.project import Project
-from operator_evals.workflows.report import gather
 
 CASES = [
     ["ID", "Input", "Criteria"],

@@ -16,8 +16,8 @@ from support import traffic
 from support.traffic import NOON, eventually, export, spans, stored, trace_id
 
 from operator_evals.domain.errors import OperatorError
+from operator_evals.workflows.production.serve import serve as serve_in_process
 from operator_evals.workflows.project import Project
-from operator_evals.workflows.serve import serve as serve_in_process
 
 serve = traffic.serve
 

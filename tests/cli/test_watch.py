@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 from support.unattended import BROKEN, CASES, GOOD, Unattended
 
-from operator_evals.workflows.watch import IDLE_SECONDS, Pacing, Watch
+from operator_evals.workflows.monitoring.watch import IDLE_SECONDS, Pacing, Watch
 
 needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="signals cannot be sent")
 
@@ -69,8 +69,8 @@ def test_it_follows_the_settings_and_a_slow_agent_holds_up_no_other(bot, operato
 
 
 def test_settings_that_stay_broken_are_told_once(bot, operator, monkeypatch):
-    monkeypatch.setattr("operator_evals.workflows.watch.IDLE_SECONDS", 0)
-    monkeypatch.setattr("operator_evals.workflows.watch.TICK_SECONDS", 0.01)
+    monkeypatch.setattr("operator_evals.workflows.monitoring.watch.IDLE_SECONDS", 0)
+    monkeypatch.setattr("operator_evals.workflows.monitoring.watch.TICK_SECONDS", 0.01)
     said = []
 
     async def break_the_settings():

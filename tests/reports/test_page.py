@@ -5,8 +5,8 @@ import pytest
 from support.journals import add_run, result
 
 from operator_evals.domain.evidence import Evidence, ToolCall, Turn
+from operator_evals.workflows.monitoring.report import write_report
 from operator_evals.workflows.project import Project
-from operator_evals.workflows.report import write_report
 
 QUIET = [
     "--disable-gpu",

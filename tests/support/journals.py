@@ -8,7 +8,7 @@ from operator_evals.domain.runs import CaseResult, Measures, Trial
 from operator_evals.domain.verdicts import Answer, By, Verdict
 from operator_evals.scoring import score
 from operator_evals.store.journal import RunRecord
-from operator_evals.workflows.intake import totalled
+from operator_evals.workflows.books.intake import totalled
 
 START = datetime(2026, 1, 5, 9, tzinfo=UTC)
 

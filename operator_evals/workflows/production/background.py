@@ -12,7 +12,7 @@ from typing import Protocol, TypeVar
 
 from operator_evals.domain.outcome import Outcome
 from operator_evals.store.traces import TESTS, TraceStore
-from operator_evals.workflows.pausing import settle
+from operator_evals.workflows.monitoring.pausing import settle
 from operator_evals.workflows.production.desk import Desk
 from operator_evals.workflows.production.rules import Rules, read_rules
 from operator_evals.workflows.production.spending import Spending

@@ -19,8 +19,8 @@ from operator_evals.domain.spans import Span
 from operator_evals.domain.text import excerpt
 from operator_evals.store.traces import TESTS, TraceStore
 from operator_evals.traces import otlp
+from operator_evals.workflows.monitoring.status import is_paused
 from operator_evals.workflows.production.desk import Desk
-from operator_evals.workflows.status import is_paused
 from operator_evals.workflows.troubles import TROUBLES, in_words
 
 LARGEST_BODY = 64 * 1024 * 1024

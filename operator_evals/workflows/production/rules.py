@@ -23,8 +23,8 @@ from operator_evals.golden.tabs import CHECKLIST_TAB, choose_tabs
 from operator_evals.privacy.details import PLACEHOLDER
 from operator_evals.privacy.patterns import Masker
 from operator_evals.sheets.opening import DELIMITED
-from operator_evals.workflows.preparing import judge_instructions
 from operator_evals.workflows.project import Target
+from operator_evals.workflows.runs.preparing import judge_instructions
 
 _ON_MASKS = (
     "\n\nThis is live traffic. Personal details and secrets were replaced by placeholders in "

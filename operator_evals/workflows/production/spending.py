@@ -13,8 +13,8 @@ from operator_evals.domain.errors import RunStopped
 from operator_evals.domain.model import Completion, Json, Model, Prompt
 from operator_evals.domain.settings import JudgeSettings
 from operator_evals.store.traces import Traces, day_of
-from operator_evals.workflows.preparing import judge_settings
 from operator_evals.workflows.project import Target
+from operator_evals.workflows.runs.preparing import judge_settings
 
 JUDGES_SHARE = 0.8
 """The rest is kept for masking names, so that a busy day's failures can still be read."""

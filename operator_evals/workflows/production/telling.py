@@ -8,8 +8,8 @@ from operator_evals.domain.production import Step
 from operator_evals.domain.text import count, excerpt
 from operator_evals.store.traces import day_of
 from operator_evals.tabs.production import RECENT_FAILURES
-from operator_evals.workflows.alerting import send_alert
-from operator_evals.workflows.pausing import pause
+from operator_evals.workflows.monitoring.alerting import send_alert
+from operator_evals.workflows.monitoring.pausing import pause
 from operator_evals.workflows.production.cleaning import show
 from operator_evals.workflows.production.desk import Desk
 from operator_evals.workflows.production.streak import reaching, steps_that_count

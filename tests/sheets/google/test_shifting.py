@@ -4,8 +4,8 @@ import pytest
 
 from operator_evals.domain.errors import WorkbookBusy
 from operator_evals.sheets.google import batches, tables
+from operator_evals.workflows.books.write_back import write_back
 from operator_evals.workflows.project import Project
-from operator_evals.workflows.write_back import write_back
 
 CASES = [["Input", "Owner"], ["a good", "Ops"], ["b bad", "Sales"]]
 CHECKLIST = [["Criterion"], ['Includes "good"']]

@@ -22,12 +22,12 @@ from operator_evals.domain.verdicts import Result
 from operator_evals.judging.later import Answers, read_reply, unanswered, with_answers
 from operator_evals.pause import marks_of, tally
 from operator_evals.review import ask, spot_checks, with_ticks
-from operator_evals.workflows.alerting import raise_alert
-from operator_evals.workflows.due import last_full_run
-from operator_evals.workflows.intake import totalled
-from operator_evals.workflows.preparing import judge_settings
+from operator_evals.workflows.books.intake import totalled
+from operator_evals.workflows.monitoring.alerting import raise_alert
+from operator_evals.workflows.monitoring.due import last_full_run
 from operator_evals.workflows.project import Target
-from operator_evals.workflows.questions import Questions
+from operator_evals.workflows.runs.preparing import judge_settings
+from operator_evals.workflows.runs.questions import Questions
 from operator_evals.workflows.secrets import secrets_of
 
 _SECONDS_TO_BE_LISTED = 60

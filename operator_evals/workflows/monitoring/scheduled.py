@@ -15,18 +15,24 @@ from operator_evals.domain.settings import WebRequest
 from operator_evals.domain.text import excerpt
 from operator_evals.domain.verdicts import Result
 from operator_evals.settings import FILE_NAME, filled
-from operator_evals.workflows.alerting import raise_alert, send_owed_alerts
-from operator_evals.workflows.batches import collect, waiting_runs
-from operator_evals.workflows.due import Turn, confirmation_at, last_full_run, next_turn, slot_after
-from operator_evals.workflows.intake import take_in
-from operator_evals.workflows.pausing import enforce, is_unsettled, settle
+from operator_evals.workflows.books.intake import take_in
+from operator_evals.workflows.books.sync import take_in_answers
+from operator_evals.workflows.books.write_back import write_back
+from operator_evals.workflows.monitoring.alerting import raise_alert, send_owed_alerts
+from operator_evals.workflows.monitoring.due import (
+    Turn,
+    confirmation_at,
+    last_full_run,
+    next_turn,
+    slot_after,
+)
+from operator_evals.workflows.monitoring.pausing import enforce, is_unsettled, settle
+from operator_evals.workflows.monitoring.status import unless_just_read
 from operator_evals.workflows.project import Project, Target
-from operator_evals.workflows.run import RunOptions, interrupted_run, is_being_run, run
+from operator_evals.workflows.runs.batches import collect, waiting_runs
+from operator_evals.workflows.runs.run import RunOptions, interrupted_run, is_being_run, run
 from operator_evals.workflows.secrets import secrets_of
-from operator_evals.workflows.status import unless_just_read
-from operator_evals.workflows.sync import take_in_answers
 from operator_evals.workflows.troubles import TROUBLES, attempt, in_words
-from operator_evals.workflows.write_back import write_back
 
 HEARTBEAT_SECONDS = 10
 

@@ -99,7 +99,7 @@ def decision_of(book: Book, gate: GateRun, table: Table | None) -> tuple[Decisio
 
 def changed_agent(book: Book, gate: GateRun) -> str:
     """A sentence, if the settings no longer reach one of the agents as they did for this gate."""
-    from operator_evals.workflows.running import agent_version
+    from operator_evals.workflows.runs.running import agent_version
 
     for event in gate.events(book):
         if (settings := book.project.settings.agents.get(event.agent)) is None:

@@ -15,8 +15,8 @@ from operator_evals.golden.sandbox_tabs import Stage
 from operator_evals.settings import ready_to_call
 from operator_evals.simulation.conversation import converse
 from operator_evals.simulation.personas import Persona
-from operator_evals.workflows.live_traces import LiveTraces
 from operator_evals.workflows.project import Target
+from operator_evals.workflows.runs.live_traces import LiveTraces
 
 if TYPE_CHECKING:
     from operator_evals.sandbox.server import ToolServer

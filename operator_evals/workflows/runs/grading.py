@@ -16,8 +16,8 @@ from operator_evals.judging.later import Later
 from operator_evals.links import LinkChecker
 from operator_evals.review import label
 from operator_evals.store.store import Store
-from operator_evals.workflows.preparing import judge_instructions
 from operator_evals.workflows.project import Target
+from operator_evals.workflows.runs.preparing import judge_instructions
 from operator_evals.workflows.secrets import secrets_of
 
 _UNMASKED = "Decided on the reply as it came, with a secret of yours in it."

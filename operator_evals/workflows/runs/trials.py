@@ -11,8 +11,8 @@ from operator_evals.domain.runs import CaseResult, Trial
 from operator_evals.scoring import measure, score
 from operator_evals.simulation.observations import SANDBOX_UNUSED
 from operator_evals.simulation.personas import Persona
-from operator_evals.workflows.calling import Caller
-from operator_evals.workflows.grading import Grading
+from operator_evals.workflows.runs.calling import Caller
+from operator_evals.workflows.runs.grading import Grading
 
 MOST_AWAITING_THE_JUDGE = 256
 """Bounds the agent calls that are wasted if the judge turns out to be unusable."""

@@ -13,9 +13,9 @@ from operator_evals.domain.events import Event, Kind
 from operator_evals.domain.outcome import Outcome
 from operator_evals.pause import standing
 from operator_evals.settings import filled
-from operator_evals.workflows.drift import drift_of
-from operator_evals.workflows.due import confirmation_at, last_full_run
-from operator_evals.workflows.intake import copy_runs_made_elsewhere
+from operator_evals.workflows.books.intake import copy_runs_made_elsewhere
+from operator_evals.workflows.monitoring.drift import drift_of
+from operator_evals.workflows.monitoring.due import confirmation_at, last_full_run
 from operator_evals.workflows.project import Target
 from operator_evals.workflows.secrets import secrets_of
 

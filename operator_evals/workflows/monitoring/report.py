@@ -27,15 +27,20 @@ from operator_evals.reports.page.rendering import render
 from operator_evals.sheets.opening import is_link
 from operator_evals.store.journal import Journal
 from operator_evals.store.measures import passed_in, readings, result_of, sample_of
-from operator_evals.workflows import monday_tab
-from operator_evals.workflows.due import is_overdue
-from operator_evals.workflows.intake import TREND_RUNS, tabs_wanted, take_in, take_in_human_results
-from operator_evals.workflows.overview import named, overview_of, short_time
-from operator_evals.workflows.pausing import settle
-from operator_evals.workflows.preparing import prepare
+from operator_evals.workflows.books import monday_tab
+from operator_evals.workflows.books.intake import (
+    TREND_RUNS,
+    tabs_wanted,
+    take_in,
+    take_in_human_results,
+)
+from operator_evals.workflows.books.overview import named, overview_of, short_time
+from operator_evals.workflows.monitoring.due import is_overdue
+from operator_evals.workflows.monitoring.pausing import settle
 from operator_evals.workflows.production.findings import traces_of
 from operator_evals.workflows.production.streak import steps_that_count, stretches
 from operator_evals.workflows.project import Project, Target
+from operator_evals.workflows.runs.preparing import prepare
 from operator_evals.workflows.troubles import TROUBLES, each_agent, in_words
 
 _MOST_FAILURES = 50

@@ -19,7 +19,7 @@ from operator_evals.scoring import worst
 from operator_evals.sheets.delimited import read_delimited
 from operator_evals.store.traces import TraceStore
 from operator_evals.traces.files import read_spans
-from operator_evals.workflows.pausing import settle
+from operator_evals.workflows.monitoring.pausing import settle
 from operator_evals.workflows.production.desk import UNJUDGED, Desk, is_test
 from operator_evals.workflows.production.findings import drift_in
 from operator_evals.workflows.production.rules import Rules, read_rules

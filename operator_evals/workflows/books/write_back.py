@@ -13,9 +13,9 @@ from operator_evals.store.journal import Journal
 from operator_evals.tabs import history, review, runs, summary
 from operator_evals.tabs.columns import COLUMNS, Beside, ResultColumns
 from operator_evals.tabs.layout import Row
-from operator_evals.workflows import gate_tab, monday_tab, production_tab
-from operator_evals.workflows.intake import copy_runs_made_elsewhere
-from operator_evals.workflows.overview import summaries
+from operator_evals.workflows.books import gate_tab, monday_tab, production_tab
+from operator_evals.workflows.books.intake import copy_runs_made_elsewhere
+from operator_evals.workflows.books.overview import summaries
 from operator_evals.workflows.project import Target
 
 _BEGUN = "runs whose history was begun"

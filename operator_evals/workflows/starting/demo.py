@@ -13,11 +13,11 @@ from operator_evals.domain.gate import Decision
 from operator_evals.domain.outcome import Outcome, Progress
 from operator_evals.samples.examples import EXAMPLES
 from operator_evals.settings import FILE_NAME
-from operator_evals.workflows.gate import GateOptions, gate
-from operator_evals.workflows.init import candidate_section, example_tabs, init
+from operator_evals.workflows.monitoring.report import write_report
 from operator_evals.workflows.project import Project
-from operator_evals.workflows.report import write_report
-from operator_evals.workflows.run import RunOptions, run
+from operator_evals.workflows.runs.gate import GateOptions, gate
+from operator_evals.workflows.runs.run import RunOptions, run
+from operator_evals.workflows.starting.init import candidate_section, example_tabs, init
 from operator_evals.workflows.troubles import attempt
 
 _MARK = "# Made by operator-evals demo.\n"

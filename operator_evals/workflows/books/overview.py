@@ -14,8 +14,8 @@ from operator_evals.scoring import concern, worst
 from operator_evals.store.journal import Journal
 from operator_evals.store.measures import current_results, outcomes_of
 from operator_evals.tabs.summary import RECENT_RUNS
-from operator_evals.workflows import due
-from operator_evals.workflows.drift import drift_of
+from operator_evals.workflows.monitoring import due
+from operator_evals.workflows.monitoring.drift import drift_of
 from operator_evals.workflows.production.findings import drift_flags, findings
 from operator_evals.workflows.project import Book
 

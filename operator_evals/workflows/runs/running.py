@@ -21,13 +21,13 @@ from operator_evals.review import ask, spot_checks, with_ticks
 from operator_evals.settings import KINDS
 from operator_evals.simulation.conversation import needs_model
 from operator_evals.store.journal import RunRecord
-from operator_evals.workflows.calling import Caller
-from operator_evals.workflows.grading import Grading
-from operator_evals.workflows.intake import totalled
-from operator_evals.workflows.preparing import Prepared, judge_settings
+from operator_evals.workflows.books.intake import totalled
 from operator_evals.workflows.project import Target
-from operator_evals.workflows.questions import Questions
-from operator_evals.workflows.trials import Evaluation, Job
+from operator_evals.workflows.runs.calling import Caller
+from operator_evals.workflows.runs.grading import Grading
+from operator_evals.workflows.runs.preparing import Prepared, judge_settings
+from operator_evals.workflows.runs.questions import Questions
+from operator_evals.workflows.runs.trials import Evaluation, Job
 
 _MODEL_IN_TEXT = re.compile(r'(?<="model":)\s*"([^"]*)"')
 

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import schedule
 
-from operator_evals.workflows.alerting import send_alert
-from operator_evals.workflows.pausing import is_unsettled
+from operator_evals.workflows.monitoring.alerting import send_alert
+from operator_evals.workflows.monitoring.pausing import is_unsettled
+from operator_evals.workflows.monitoring.scheduled import due_turn, scheduled_target
 from operator_evals.workflows.project import Project, Target
-from operator_evals.workflows.scheduled import due_turn, scheduled_target
 from operator_evals.workflows.troubles import TROUBLES, in_words
 
 TICK_SECONDS = 1

@@ -12,10 +12,14 @@ from operator_evals.domain.outcome import Outcome
 from operator_evals.domain.settings import WebRequest
 from operator_evals.pause import reason_to_pause, standing
 from operator_evals.settings import filled, is_web_address
-from operator_evals.workflows.alerting import owed_alerts, raise_alert_for_ticks, send_owed_alerts
+from operator_evals.workflows.books.write_back import write_back
+from operator_evals.workflows.monitoring.alerting import (
+    owed_alerts,
+    raise_alert_for_ticks,
+    send_owed_alerts,
+)
 from operator_evals.workflows.project import Target
 from operator_evals.workflows.secrets import secrets_of
-from operator_evals.workflows.write_back import write_back
 
 HOOK_SECONDS = 60
 

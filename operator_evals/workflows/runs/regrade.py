@@ -11,11 +11,11 @@ from operator_evals.domain.runs import CaseResult
 from operator_evals.domain.text import count
 from operator_evals.scoring import by_persona
 from operator_evals.store.journal import RunRecord
-from operator_evals.workflows.pausing import settle
+from operator_evals.workflows.monitoring.pausing import settle
 from operator_evals.workflows.project import Target
-from operator_evals.workflows.run import get_ready
-from operator_evals.workflows.running import Running
-from operator_evals.workflows.trials import Job
+from operator_evals.workflows.runs.run import get_ready
+from operator_evals.workflows.runs.running import Running
+from operator_evals.workflows.runs.trials import Job
 
 
 def regrade(target: Target, outcome: Outcome, progress: Progress, *, fresh: bool) -> None:

@@ -10,11 +10,11 @@ from filelock import Timeout
 from operator_evals.domain.errors import OperatorError
 from operator_evals.sheets.opening import is_link
 from operator_evals.store.traces import TraceStore
-from operator_evals.workflows.live_traces import SERVING
 from operator_evals.workflows.production.background import Background, Log
 from operator_evals.workflows.production.desk import Desk
 from operator_evals.workflows.production.receiver import Receiver, is_loopback
 from operator_evals.workflows.project import Project
+from operator_evals.workflows.runs.live_traces import SERVING
 
 TOKEN_VARIABLE = "OPERATOR_EVALS_TOKEN"
 

@@ -17,7 +17,7 @@ from operator_evals.golden.gate_tab import WrittenGate, read_gate
 from operator_evals.settings import FILE_NAME, KINDS
 from operator_evals.store.journal import RunRecord
 from operator_evals.tabs.gate import GATE
-from operator_evals.workflows.gate_tab import (
+from operator_evals.workflows.books.gate_tab import (
     GateRun,
     changed_agent,
     decision_of,
@@ -25,13 +25,13 @@ from operator_evals.workflows.gate_tab import (
     is_over,
     record_terms,
 )
-from operator_evals.workflows.pausing import settle
-from operator_evals.workflows.preparing import Prepared, select, unfilled_placeholders
+from operator_evals.workflows.books.write_back import write_back
+from operator_evals.workflows.monitoring.pausing import settle
 from operator_evals.workflows.project import Target
-from operator_evals.workflows.run import get_ready, jobs_for
-from operator_evals.workflows.running import Running, agent_version, cases_version
-from operator_evals.workflows.trials import restore
-from operator_evals.workflows.write_back import write_back
+from operator_evals.workflows.runs.preparing import Prepared, select, unfilled_placeholders
+from operator_evals.workflows.runs.run import get_ready, jobs_for
+from operator_evals.workflows.runs.running import Running, agent_version, cases_version
+from operator_evals.workflows.runs.trials import restore
 
 _REACH = (
     *KINDS,

@@ -20,7 +20,7 @@ from operator_evals.golden.tables import find_tab
 from operator_evals.settings import Settings, filled
 from operator_evals.sheets.opening import DELIMITED
 from operator_evals.shipped import shipped
-from operator_evals.workflows import intake
+from operator_evals.workflows.books import intake
 from operator_evals.workflows.project import Target
 
 _MOST_NAMED = 20

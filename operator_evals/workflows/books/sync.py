@@ -2,12 +2,12 @@
 
 from operator_evals.domain.events import Kind, Scope
 from operator_evals.domain.outcome import Outcome, Run
-from operator_evals.workflows import gate_tab, production_tab
-from operator_evals.workflows.batches import collect, waiting_note
-from operator_evals.workflows.intake import tabs_wanted, take_in, take_in_human_results
-from operator_evals.workflows.pausing import settle
-from operator_evals.workflows.preparing import prepare
+from operator_evals.workflows.books import gate_tab, production_tab
+from operator_evals.workflows.books.intake import tabs_wanted, take_in, take_in_human_results
+from operator_evals.workflows.monitoring.pausing import settle
 from operator_evals.workflows.project import Target
+from operator_evals.workflows.runs.batches import collect, waiting_note
+from operator_evals.workflows.runs.preparing import prepare
 
 
 def sync(target: Target, outcome: Outcome) -> None:

@@ -55,8 +55,8 @@ def on_sync(target: Target, outcome: Outcome) -> None:
 def _act_on(ticked: list[str], target: Target, outcome: Outcome) -> list[str]:
     """Returns the traces that this machine does not have."""
     from operator_evals.workflows.production.desk import Desk
+    from operator_evals.workflows.production.promote import promote_ticked
     from operator_evals.workflows.production.telling import alert_once, get_the_tab_ready
-    from operator_evals.workflows.promote import promote_ticked
 
     with TraceStore(target.project.store.folder) as store:
         desk = Desk(target, store)

@@ -9,17 +9,17 @@ from operator_evals.domain.events import Scope, Trigger, new_stamp
 from operator_evals.domain.outcome import Outcome, Progress, Run
 from operator_evals.domain.runs import Selection
 from operator_evals.store.journal import RunRecord
-from operator_evals.workflows.alerting import raise_alert
-from operator_evals.workflows.batches import check_batches, collect, move_on, waiting_note
-from operator_evals.workflows.drift import drift_of
-from operator_evals.workflows.due import last_full_run
-from operator_evals.workflows.intake import take_in, take_in_human_results
-from operator_evals.workflows.pausing import enforce, settle
-from operator_evals.workflows.preparing import Prepared, prepare, select, vanished
+from operator_evals.workflows.books.intake import take_in, take_in_human_results
+from operator_evals.workflows.monitoring.alerting import raise_alert
+from operator_evals.workflows.monitoring.drift import drift_of
+from operator_evals.workflows.monitoring.due import last_full_run
+from operator_evals.workflows.monitoring.pausing import enforce, settle
 from operator_evals.workflows.project import Target
-from operator_evals.workflows.questions import Questions
-from operator_evals.workflows.running import Running
-from operator_evals.workflows.trials import Job, restore
+from operator_evals.workflows.runs.batches import check_batches, collect, move_on, waiting_note
+from operator_evals.workflows.runs.preparing import Prepared, prepare, select, vanished
+from operator_evals.workflows.runs.questions import Questions
+from operator_evals.workflows.runs.running import Running
+from operator_evals.workflows.runs.trials import Job, restore
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,12 +14,12 @@ from operator_evals.sheets.opening import DELIMITED
 from operator_evals.store.traces import TraceStore
 from operator_evals.traces.assembling import assemble
 from operator_evals.traces.files import read_spans
-from operator_evals.workflows.init import Started, init
 from operator_evals.workflows.production import drafts
 from operator_evals.workflows.production.cleaning import Cleaner, NotCleaned, cleaned_together
 from operator_evals.workflows.production.desk import Desk, is_production
 from operator_evals.workflows.production.spending import Spending
 from operator_evals.workflows.project import Project
+from operator_evals.workflows.starting.init import Started, init
 
 MOST_DRAFTS = 100
 """At one go: a person has to read each of them."""

@@ -23,16 +23,16 @@ from operator_evals.judging.grader import Grader
 from operator_evals.settings import HOOKS, filled
 from operator_evals.simulation.conversation import needs_model
 from operator_evals.tabs.review import REVIEW, read_ticks
-from operator_evals.workflows.calling import Caller
-from operator_evals.workflows.pausing import ready_hook
-from operator_evals.workflows.preparing import (
+from operator_evals.workflows.monitoring.pausing import ready_hook
+from operator_evals.workflows.project import Target
+from operator_evals.workflows.runs.calling import Caller
+from operator_evals.workflows.runs.preparing import (
     Prepared,
     judge_instructions,
     judge_settings,
     prepare,
     vanished,
 )
-from operator_evals.workflows.project import Target
 
 _USUAL_OUTPUT_CHARACTERS = 1500
 _TOKENS_FOR_AN_ANSWER = 60

@@ -25,14 +25,14 @@ from operator_evals.domain.text import count
 from operator_evals.domain.verdicts import Gap
 from operator_evals.judging.grader import Grader
 from operator_evals.review import with_ticks
-from operator_evals.workflows.preparing import (
+from operator_evals.workflows.books.sync import sync
+from operator_evals.workflows.project import Target
+from operator_evals.workflows.runs.preparing import (
     judge_instructions,
     judge_settings,
     prepare,
     read_instructions,
 )
-from operator_evals.workflows.project import Target
-from operator_evals.workflows.sync import sync
 
 _CHARACTERS_PER_TOKEN = 4
 

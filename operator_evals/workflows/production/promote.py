@@ -21,9 +21,7 @@ from operator_evals.reports.terminal import NoProgress
 from operator_evals.sheets.opening import DELIMITED
 from operator_evals.simulation.records import ID, stored_name
 from operator_evals.store.traces import TraceStore
-from operator_evals.workflows.importing import grade_stored
-from operator_evals.workflows.pausing import settle
-from operator_evals.workflows.preparing import Prepared, prepare, unfilled_placeholders
+from operator_evals.workflows.monitoring.pausing import settle
 from operator_evals.workflows.production import drafts
 from operator_evals.workflows.production.cleaning import (
     Cleaner,
@@ -33,10 +31,12 @@ from operator_evals.workflows.production.cleaning import (
 )
 from operator_evals.workflows.production.desk import Desk
 from operator_evals.workflows.production.drafts import COLUMNS, TAG, Draft
+from operator_evals.workflows.production.importing import grade_stored
 from operator_evals.workflows.production.rules import read_rules
 from operator_evals.workflows.production.spending import Spending
 from operator_evals.workflows.project import Target
-from operator_evals.workflows.run import RunOptions, run
+from operator_evals.workflows.runs.preparing import Prepared, prepare, unfilled_placeholders
+from operator_evals.workflows.runs.run import RunOptions, run
 
 _PERSONAL_FIELD = re.compile(
     r"zip|post|house|street|addr|apart|civic|\bcap\b|^l(at|on|ng)|birth|\bpin\b", re.I

@@ -1,0 +1,1 @@
+"""Keeping a workbook and the local store in step, in both directions."""

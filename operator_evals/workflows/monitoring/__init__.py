@@ -1,0 +1,1 @@
+"""Watching agents over time: the pause, schedules, alerts, drift and the report."""

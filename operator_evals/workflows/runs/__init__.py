@@ -1,0 +1,1 @@
+"""Running cases: reading them, calling the agent, grading, and recording the run."""
