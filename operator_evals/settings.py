@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from io import StringIO
 from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
@@ -15,6 +16,7 @@ from operator_evals.domain.errors import OperatorError, UnreadableText, suggesti
 from operator_evals.domain.production import ProductionSettings
 from operator_evals.domain.settings import AgentSettings, GoogleSettings, JudgeSettings, WebRequest
 from operator_evals.schedules import read_delay, read_schedule
+from operator_evals.text_files import read_text
 
 FILE_NAME = "operator-evals.toml"
 PATH_VARIABLE = "OPERATOR_EVALS_SETTINGS"
@@ -68,10 +70,9 @@ def load_settings(path: Path | None = None) -> Settings:
         _load_env(env)
     if not path.is_file():
         return Settings(path)
+    text = read_text(path)
     try:
-        return _settings(path, tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except UnicodeDecodeError:
-        raise OperatorError(f"{path.name} is not UTF-8 text. Save it again as UTF-8.") from None
+        return _settings(path, tomllib.loads(text))
     except (ValueError, RecursionError) as error:
         raise OperatorError(
             f"{path.name}: {error}. Text goes in straight quotes, "
@@ -84,10 +85,7 @@ def load_settings(path: Path | None = None) -> Settings:
 def _load_env(path: Path) -> None:
     from dotenv import load_dotenv
 
-    try:
-        load_dotenv(path, encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise OperatorError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    load_dotenv(stream=StringIO(read_text(path)))
 
 
 def _settings(file: Path, document: dict[str, Any]) -> Settings:

@@ -13,18 +13,14 @@ from operator_evals.domain.model import Completion, Json, Model, Prompt
 from operator_evals.domain.placeholders import names_in
 from operator_evals.domain.settings import AgentSettings
 from operator_evals.domain.transcripts import read_messages
+from operator_evals.text_files import read_text
 
 MAX_ROUNDS = 25
 _MAX_TOKENS = 16_000
 
 
 def read_prompt(path: str) -> str:
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise OperatorError(f"{path}: {error.strerror}. Check `prompt`.") from None
-    except UnicodeDecodeError:
-        raise OperatorError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+    text = read_text(Path(path))
     if not text.strip():
         raise OperatorError(f"{path}: the file is empty. Write the agent's instructions in it.")
     return text

@@ -3,11 +3,11 @@
 Rows and columns count from 0 here. People see them through `Grid.place`.
 """
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from operator_evals.domain.verdicts import Result
 
@@ -80,6 +80,14 @@ class Snapshot(Protocol):
 
     def grid(self, tab: str, first_rows: int | None = None) -> Grid:
         """The whole tab or, cheaply however long it is, at least its first rows."""
+
+
+@runtime_checkable
+class Searchable(Protocol):
+    """A snapshot that can find rows in a long tab without holding them all."""
+
+    def search(self, tab: str, first_rows: int, words: Collection[str]) -> Grid:
+        """The first rows, and those with any of the words in a cell. Others may be left blank."""
 
 
 class Look(Enum):

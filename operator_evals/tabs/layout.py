@@ -4,10 +4,9 @@ import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
 
 from operator_evals.domain.errors import WorkbookError
-from operator_evals.domain.workbook import Column, EditTable, Grid, Snapshot, Value
+from operator_evals.domain.workbook import Column, EditTable, Searchable, Snapshot, Value
 from operator_evals.golden.tables import HEADER_ROWS, Table, find_tab, find_table
 
 Row = Mapping[str, Value]
@@ -15,14 +14,6 @@ Row = Mapping[str, Value]
 LONGEST_CELL = 32_000
 """In UTF-16 units: within the limits of Excel and of Google Sheets alike."""
 _MOST_DIGITS = 15
-
-
-@runtime_checkable
-class Searchable(Protocol):
-    """A snapshot that can find rows in a long tab without holding them all."""
-
-    def search(self, tab: str, first_rows: int, words: Collection[str]) -> Grid:
-        """The first rows, and those with any of the words in a cell. Others may be left blank."""
 
 
 @dataclass(frozen=True, slots=True)

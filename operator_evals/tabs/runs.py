@@ -97,8 +97,9 @@ def height_of(row: Row) -> int:
 def read_events(table: Table | None) -> dict[str, EventRow]:
     """By id. A person's own notes are passed over, but a damaged pause must not be."""
     found: dict[str, EventRow] = {}
-    for row in table.rows if table else ():
-        assert table
+    if table is None:
+        return found
+    for row in table.rows:
         try:
             event = _event(table, row)
         except ValueError:

@@ -25,13 +25,13 @@ from operator_evals.domain.text import count
 from operator_evals.domain.verdicts import Gap
 from operator_evals.judging.grader import Grader
 from operator_evals.review import with_ticks
+from operator_evals.text_files import read_text
 from operator_evals.workflows.books.sync import sync
 from operator_evals.workflows.project import Target
 from operator_evals.workflows.runs.preparing import (
     judge_instructions,
     judge_settings,
     prepare,
-    read_instructions,
 )
 
 _CHARACTERS_PER_TOKEN = 4
@@ -78,7 +78,7 @@ def _contest(
     if not has_key(usual):
         raise OperatorError("Trying another judge needs ANTHROPIC_API_KEY. Put it in .env.")
     usual_words = judge_instructions(target)
-    words = read_instructions(other.prompt) if other.prompt else usual_words
+    words = read_text(other.prompt) if other.prompt else usual_words
     outputs = [output for output in labelled if output.trial.evidence.turns]
     if not outputs:
         raise OperatorError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from operator_evals.agents.connect import templates
 from operator_evals.agents.requests import BUILT_IN
@@ -20,6 +19,7 @@ from operator_evals.golden.tables import find_tab
 from operator_evals.settings import Settings, filled
 from operator_evals.sheets.opening import DELIMITED
 from operator_evals.shipped import shipped
+from operator_evals.text_files import read_text
 from operator_evals.workflows.books import intake
 from operator_evals.workflows.project import Target
 
@@ -143,15 +143,4 @@ def judge_settings(settings: Settings, concurrency: int | None = None) -> JudgeS
 
 def judge_instructions(target: Target) -> str:
     own = target.settings.judge_prompt
-    return read_instructions(
-        target.project.settings.path(own) if own else shipped("judges/default.md")
-    )
-
-
-def read_instructions(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise OperatorError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    except OSError as error:
-        raise OperatorError(f"The judge prompt {path} cannot be read: {error.strerror}.") from None
+    return read_text(target.project.settings.path(own) if own else shipped("judges/default.md"))
