@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from operator_evals.domain.events import Event, Kind, Scope
 from operator_evals.drift import baseline, called_the_agent
 from operator_evals.tabs.summary import RECENT_RUNS
-from operator_evals.workflows.intake import runs_in_use
+from operator_evals.workflows.books.intake import runs_in_use
 
 SCOPES = st.sampled_from([Scope.ALL] * 6 + [Scope.SOME, Scope.REGRADE, Scope.GATE])
 
