@@ -25,7 +25,7 @@ def test_regrading_a_masked_reply_keeps_what_code_saw_and_adds_nothing(operator,
 def test_continuing_a_run_cannot_pass_a_reply_that_leaked(operator, agent_server, claude):
     leaky(operator, agent_server, NO_LEAK, "The tone is kind")
     claude.queue(bad_key())
-    operator("run", code=2)
-    ran = operator("run", "--continue", "--json", code=4)
-    assert answers(ran) == ["UNSURE", "YES"]
+    operator("run", code=1)
+    ran = operator("run", "--continue", "--json", code=1)
+    assert answers(ran) == ["NO", "YES"]
     assert SECRET not in ran.text
