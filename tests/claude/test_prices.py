@@ -1,7 +1,8 @@
+import genai_prices
 import pytest
 
 from operator_evals.claude.messages import Tokens
-from operator_evals.claude.prices import estimate
+from operator_evals.claude.prices import cost, estimate
 from operator_evals.domain.evidence import Usage
 
 
@@ -21,3 +22,13 @@ def test_a_long_prompt_pays_the_higher_rate_where_there_is_one():
 
 def test_an_unknown_model_is_not_free():
     assert estimate("claude-sonnet-9", 4500, 150) is None
+
+
+@pytest.mark.parametrize("model", ["claude-sonnet-5-6", "claude-haiku-5-5"])
+@pytest.mark.parametrize("size", [700, 99_999, 100_000, 100_001, 250_000])
+def test_remembered_rates_give_the_price_lists_own_total(model, size):
+    usage = genai_prices.Usage(
+        input_tokens=size, output_tokens=150, cache_read_tokens=400, cache_write_tokens=200
+    )
+    listed = genai_prices.calc_price(usage, model, provider_id="anthropic").total_price
+    assert cost(model, size, 150, 400, 200) == pytest.approx(float(listed))

@@ -27,6 +27,7 @@ class Job:
     needed: int
     trials: list[Trial]
     cast: Sequence[Persona | None] = ()
+    _scored: CaseResult | None = None
 
     @classmethod
     def live(
@@ -51,6 +52,8 @@ class Job:
 
     def result(self) -> CaseResult:
         """Scored only once every trial is graded; until then it is a record to carry on from."""
+        if self._scored and self._scored.trials == tuple(self.trials):
+            return self._scored
         case = self.case
         result = CaseResult(
             case.id,
@@ -61,7 +64,11 @@ class Job:
             case.allowed_misses,
             tuple(self.trials),
         )
-        return score(replace(result, measures=measure(self.trials))) if self.is_done else result
+        if not self.is_done:
+            return result
+        self._scored = score(replace(result, measures=measure(self.trials)))
+        self.trials = list(self._scored.trials)
+        return self._scored
 
 
 def restore(jobs: Sequence[Job], results: Sequence[CaseResult]) -> None:
