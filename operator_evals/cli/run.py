@@ -9,6 +9,7 @@ from operator_evals.domain.outcome import Outcome
 from operator_evals.domain.runs import Selection
 from operator_evals.reports.terminal import NoProgress, progress, show, show_troubles
 from operator_evals.workflows.project import Project
+from operator_evals.workflows.runs.requests import request_runs
 from operator_evals.workflows.runs.run import RunOptions, run
 
 
@@ -64,6 +65,8 @@ def command(
         if due:
             outcomes = _run_due(project, targets, options, as_json)
         else:
+            if not carry_on:
+                request_runs(project, targets, options.selection, batch)
             work = partial(run, options=options, progress=progress())
             outcomes = common.for_each(project, targets, work, as_json)
         if junit:

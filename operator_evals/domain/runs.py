@@ -87,3 +87,12 @@ class Selection:
     @property
     def is_filtered(self) -> bool:
         return bool(self.tags or self.ids)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A command's wish for a run, which may have been stopped before the run began."""
+
+    id: str
+    selection: Selection = Selection()
+    batch: bool = False

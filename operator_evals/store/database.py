@@ -35,6 +35,7 @@ MIGRATIONS = [
     );
     CREATE INDEX asked_by_ref ON asked (agent, ref);
     CREATE TABLE records (agent INTEGER, key TEXT, body BLOB NOT NULL, PRIMARY KEY (agent, key));
+    CREATE TABLE requests (subject TEXT PRIMARY KEY, body BLOB NOT NULL);
     CREATE TABLE ticks (book TEXT, ref TEXT, body BLOB NOT NULL, PRIMARY KEY (book, ref));
     CREATE TABLE answers (key TEXT PRIMARY KEY, body BLOB NOT NULL)
     """,

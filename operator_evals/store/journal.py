@@ -26,7 +26,7 @@ class RunRecord:
 
     A run that another machine made has no evidence here; `copied_at` is the revision of it that
     was read from the history tab. Of one that is `abridged`, only the cases with review rows were.
-    `batch` holds until the last of its batches is collected here.
+    `batch` holds until the last of its batches is collected here. It serves the `request` named.
     """
 
     id: str
@@ -37,6 +37,7 @@ class RunRecord:
     copied_at: str = ""
     batch: bool = False
     abridged: bool = False
+    request: str = ""
 
 
 class Journal:

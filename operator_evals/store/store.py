@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.json import decode, encode
 
+from operator_evals.domain.runs import Request
 from operator_evals.domain.verdicts import Finding, Tick
 from operator_evals.store.database import open_database, transaction
 from operator_evals.store.journal import Journal
@@ -92,6 +93,19 @@ class Store:
         return bool(
             self._db.execute(query, (book, signature, now - within_seconds, now)).fetchone()
         )
+
+    def save_request(self, subjects: Collection[str], request: Request) -> None:
+        with self.transaction():
+            rows = ((subject, encode(request)) for subject in subjects)
+            self._db.executemany("INSERT OR REPLACE INTO requests VALUES (?, ?)", rows)
+
+    def last_request(self, subjects: Collection[str]) -> Request | None:
+        row = self._db.execute(
+            """SELECT body FROM requests WHERE subject IN (SELECT value FROM json_each(?))
+               ORDER BY rowid DESC""",
+            (encode(list(subjects)).decode(),),
+        ).fetchone()
+        return decode(row[0], type=Request) if row else None
 
     def ticks(self, book: str) -> dict[str, Tick]:
         rows = self._db.execute("SELECT ref, body FROM ticks WHERE book = ?", (book,))

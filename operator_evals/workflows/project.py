@@ -101,18 +101,29 @@ class Project:
         found = self._find(name)
         return [replace(each, settings=replace(each.settings, **self._reach)) for each in found]
 
+    def lasting_name(self, name: str) -> str:
+        """That of the agent or the workbook that a target means. No sheet is read."""
+        if name not in self.settings.agents and looks_like_a_sheet(name):
+            return self.book(_absolute(name)).key
+        if name not in self.settings.agents and not self.journals(name):
+            raise self._unknown(name)
+        return name
+
     def _find(self, name: str) -> list["Target"]:
         if name in self.settings.agents:
             return [self._configured(name)]
         if looks_like_a_sheet(name):
-            return self._of_sheet(name if is_link(name) else str(Path(name).absolute()))
+            return self._of_sheet(_absolute(name))
         if found := self.journals(name):
             return [self._unconfigured(self.book(self.address(j.book)), name) for j in found]
+        raise self._unknown(name)
+
+    def _unknown(self, name: str) -> OperatorError:
         known = [*self.settings.agents, *(journal.name for journal in self.journals())]
         hint = (
             suggestion(name, known) or f" Give a name from {FILE_NAME}, or a sheet's path or link."
         )
-        raise OperatorError(f'There is no agent called "{name}".{hint}')
+        return OperatorError(f'There is no agent called "{name}".{hint}')
 
     def target(self, name: str) -> "Target":
         first, *others = self.targets(name)
@@ -154,6 +165,10 @@ class Project:
             tab = "" if "gid=" in book.address else last.tab
             return replace(target, settings=replace(inherited, tab=tab))
         return target
+
+
+def _absolute(sheet: str) -> str:
+    return sheet if is_link(sheet) else str(Path(sheet).absolute())
 
 
 def _is_an_agent(journal: Journal) -> bool:

@@ -232,6 +232,18 @@ def test_an_unreadable_condition_names_its_cell_before_anything_is_spent(operato
     assert not agents[0].requests
 
 
+def test_continue_after_a_refused_gate_does_not_open_on_the_gate_before(operator, agents):
+    with_gate(operator, "Every case passes")
+    operator(*GATE, code=0)
+    agents[1].script = failing("a")
+    operator.edit(lambda book: book["Gate"].cell(3, 1, "Nearly all cases should really pass"))
+    operator(*GATE, "--trials", "2", code=2)
+    operator.edit(lambda book: book["Gate"].delete_rows(3))
+    assert "began anew" in operator(*GATE, "--continue", code=1).text
+    operator(*GATE, "--continue", code=1)
+    assert len(agents[1].requests) == 3 + 6
+
+
 def test_one_agents_gate_leaves_anothers_ticks_where_they_are(operator, agents):
     with_gate(operator, "Every case passes", ROLLBACK)
     more = f'[agents.next]\nsheet = "cases.xlsx"\nurl = "{agents[1].url}"\n'

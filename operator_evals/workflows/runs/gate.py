@@ -11,7 +11,7 @@ from operator_evals.domain.errors import OperatorError, WorkbookError, suggestio
 from operator_evals.domain.events import Event, Kind, Scope, new_stamp
 from operator_evals.domain.gate import Decision, Terms
 from operator_evals.domain.outcome import Exit, Outcome, Progress
-from operator_evals.domain.runs import Selection
+from operator_evals.domain.runs import Request, Selection
 from operator_evals.gate.deciding import terms_for
 from operator_evals.golden.gate_tab import WrittenGate, read_gate
 from operator_evals.settings import FILE_NAME, KINDS
@@ -29,6 +29,7 @@ from operator_evals.workflows.books.write_back import write_back
 from operator_evals.workflows.monitoring.pausing import settle
 from operator_evals.workflows.project import Target
 from operator_evals.workflows.runs.preparing import Prepared, select, unfilled_placeholders
+from operator_evals.workflows.runs.requests import gate_not_begun, request_gate
 from operator_evals.workflows.runs.run import get_ready, jobs_for
 from operator_evals.workflows.runs.running import Running, agent_version, cases_version
 from operator_evals.workflows.runs.trials import restore
@@ -56,13 +57,20 @@ def gate(target: Target, outcome: Outcome, options: GateOptions, progress: Progr
     outcome.gate = Exit.NOT_EVALUATED
     sides = (target, _candidate(target, options.candidate))
     with _alone(target):
+        if options.carry_on:
+            request = gate_not_begun(target, options.candidate)
+        else:
+            request = request_gate(target, options.candidate, Selection(trials=options.trials))
         snapshot = target.book.snapshot()
         prepared = get_ready(target, outcome)
         written = read_gate(snapshot, select(prepared, Selection()))
-        if options.carry_on and _can_carry_on(sides, prepared, written, outcome):
+        if options.carry_on and request:
+            outcome.notes.append("The last gate was stopped before it began, so it began anew.")
+        if not request and _can_carry_on(sides, prepared, written, outcome):
             runnings = _runnings(sides, prepared, gates_of(target.journal)[-1], options)
         else:
-            runnings = _begin(sides, prepared, _terms(sides, prepared, written, outcome), options)
+            terms = _terms(sides, prepared, written, outcome)
+            runnings = _begin(sides, prepared, terms, options, request or Request(""))
         try:
             for running in runnings:
                 if (event := running.carry_out(progress).event).stopped:
@@ -142,14 +150,18 @@ def _terms(
 
 
 def _begin(
-    sides: Sequence[Target], prepared: Prepared, terms: Terms, options: GateOptions
+    sides: Sequence[Target],
+    prepared: Prepared,
+    terms: Terms,
+    options: GateOptions,
+    request: Request,
 ) -> list[Running]:
     """Records the gate, in the sheet too, so that no machine takes an older one for the last."""
     target, candidate = sides
     first = target.next_stamp()
     ids = (first, new_stamp(max(first, candidate.next_stamp())))
     begun = GateRun(Event(first, Kind.RUN, target.name), candidate.name, ids[1], terms.seal)
-    records = [RunRecord(run, Scope.GATE, Selection(trials=options.trials)) for run in ids]
+    records = [RunRecord(run, Scope.GATE, request.selection, request=request.id) for run in ids]
     parts = list(zip(sides, records, begun.notes, strict=True))
     runnings = [_running(side, prepared, record, note, options) for side, record, note in parts]
     with target.project.store.transaction():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from operator_evals.domain.cases import Case, Trials
 from operator_evals.domain.errors import OperatorError
-from operator_evals.domain.events import Scope, Trigger, new_stamp
+from operator_evals.domain.events import Scope, Trigger, new_stamp, wall_clock
 from operator_evals.domain.outcome import Outcome, Progress, Run
 from operator_evals.domain.runs import Selection
 from operator_evals.store.journal import RunRecord
@@ -18,6 +18,7 @@ from operator_evals.workflows.project import Target
 from operator_evals.workflows.runs.batches import check_batches, collect, move_on, waiting_note
 from operator_evals.workflows.runs.preparing import Prepared, prepare, select, vanished
 from operator_evals.workflows.runs.questions import Questions
+from operator_evals.workflows.runs.requests import run_not_begun
 from operator_evals.workflows.runs.running import Running
 from operator_evals.workflows.runs.trials import Job, restore
 
@@ -48,18 +49,23 @@ def _run(target: Target, outcome: Outcome, options: RunOptions, progress: Progre
         enforce(target, outcome)
         raise
     interrupted = interrupted_run(target)
-    if options.carry_on and not interrupted:
-        _report_last_run(target, outcome)
-        return
+    request = run_not_begun(target)
     if options.carry_on and interrupted:
         record = interrupted
+    elif options.carry_on and request:
+        outcome.notes.append("The last run was stopped before it began, so all of it was done now.")
+        record = replace(_new_record(target, request.selection), batch=request.batch)
+    elif options.carry_on:
+        _report_last_run(target, outcome)
+        return
     else:
         record = _new_record(target, options.selection)
         if interrupted and not target.journal.event(interrupted.id):
             outcome.notes.append("An earlier run was interrupted. This one starts afresh.")
         if interrupted:
             Questions(target.journal, interrupted.id).forget()
-    record = replace(record, batch=record.batch or options.batch)
+    serves = request.id if request else record.request
+    record = replace(record, batch=record.batch or options.batch, request=serves)
     jobs = jobs_for(target, prepared, record)
     if options.carry_on:
         restore(jobs, target.journal.results(record.id))
@@ -167,7 +173,8 @@ def _report_last_run(target: Target, outcome: Outcome) -> None:
         raise OperatorError(f"{target.name} is being run by another process. Wait for it to end.")
     if not last:
         raise OperatorError(f"{target.name} has no run to continue. Run it without --continue.")
-    outcome.notes.append("The last run had finished, so no agent was called.")
+    began = f"{wall_clock(last.id, target.book.zone(target.name)):%Y-%m-%d %H:%M}"
+    outcome.notes.append(f"The last run, of {began}, had finished, so no agent was called.")
     outcome.notes += waiting_note(last)
     outcome.runs.append(Run(last, target.journal.results(last.id)))
 

@@ -61,17 +61,22 @@ def stops(tally, chance, moments, *, ctrl_c=False, **stage):
             # A process that ended before the signal does not count, so that round is played again.
             for reach in (1, 0.5, 0.25, 0.1, 0):
                 scene.begin(failing=moment == "hook" or chance.random() < 0.4)
+                requests = _stored(scene, "SELECT body FROM requests")
                 process = scene.start("run")
                 _wait_for(moment, scene, process, chance.random() * reach)
                 process.send_signal(signal.SIGINT) if ctrl_c else process.kill()
                 ran = scene.wait(process)
                 landed = "Interrupted" in ran.err if ctrl_c else ran.code == -signal.SIGKILL
                 tally[kind] += landed
-                tally[f"{kind} with results still to be written"] += landed and _is_writing(scene)
+                unwritten = _stored(scene, "SELECT 1 FROM events WHERE NOT written")
+                tally[f"{kind} with results still to be written"] += landed and bool(unwritten)
+                # No program can know that it was started, if it is stopped while Python starts.
+                unheard = requests == _stored(scene, "SELECT body FROM requests")
+                tally[f"{kind} before the command had noted anything"] += landed and unheard
                 scene.check_workbook()
                 if chance.random() < 0.3:
                     scene.command("sync")
-                scene.recover()
+                scene.command("run") if unheard else scene.recover()
                 scene.check(cut_short=1)
                 if landed:
                     break
@@ -98,15 +103,15 @@ def _wait_for(moment, scene, process, share):
     time.sleep(share * longest.get(moment, 0.02))
 
 
-def _is_writing(scene):
+def _stored(scene, query):
     store = scene.operator.folder / ".operator-evals" / "store.sqlite"
     # Read-only, so that what the kill left is the next command's to mend.
     with (
         suppress(sqlite3.Error),
         closing(sqlite3.connect(f"{store.as_uri()}?mode=ro", uri=True)) as db,
     ):
-        return bool(db.execute("SELECT 1 FROM events WHERE NOT written").fetchone())
-    return False
+        return db.execute(query).fetchall()
+    return []
 
 
 def full_disk(tally, chance, what):
@@ -125,7 +130,7 @@ def full_disk(tally, chance, what):
         if what == "workbook" and scene.failing:
             scene.require(scene.hook.requests, "on_pause waited for the disk")
         scene.check_workbook()
-        scene.recover()
+        scene.recover() if _stored(scene, "SELECT 1 FROM requests") else scene.command("run")
         scene.check(cut_short=what == "store")
 
 

@@ -148,10 +148,7 @@ class Scene:
         return self.wait(self.start(*arguments))
 
     def recover(self):
-        """As an operator would. A run that never began has nothing to continue."""
         self.command("run", "--continue")
-        if not self.agent.requests:
-            self.command("run")
 
     def require(self, holds, fault, detail=""):
         if not holds:
