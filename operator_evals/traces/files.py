@@ -26,6 +26,8 @@ MAX_WHOLE_BYTES = 256_000_000
 
 _GZIP = b"\x1f\x8b"
 _OPENS_JSON = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*([{\[\]]|$))')
+# A CSV cell that holds JSON has its quotes doubled.
+_HAS_A_JSON_LINE = re.compile(r'^\{\s*"\w.*\}\s*$', re.MULTILINE)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _HEAD = 4096
 
@@ -47,7 +49,7 @@ def read_spans(path: Path, read_table: ReadTable) -> Iterator[Span]:
             text = head.decode(encoding, "replace")
             if not is_wide and head[:1] in (b"\n", b"\0") and _CONTROL.search(head):
                 yield from _protobuf_spans(file, path.name)
-            elif _OPENS_JSON.match(text):
+            elif _OPENS_JSON.match(text) or _HAS_A_JSON_LINE.search(text):
                 stream = JsonStream(io.TextIOWrapper(file, encoding), path.name)
                 yield from _spans(((f"{path.name}, line {n}", x) for n, x in stream), path.name)
             elif text.strip():

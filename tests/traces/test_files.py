@@ -121,6 +121,7 @@ def test_records_are_read_across_chunks(traces):
     [
         (lines(PAIR) + "oops\n" + lines(PAIR), "line 2: this is not valid JSON"),
         (lines(PAIR) + '{"input": "a"\n' + lines(PAIR), "line 2: this is not valid JSON"),
+        ("```json\n" + lines(PAIR, PAIR) + "```", "line 1: this is not valid JSON"),
         (lines(PAIR, PAIR)[:-6], "line 2: the file is cut off"),
         (json.dumps([PAIR])[:-1], "cut off"),
         (gzip.compress(lines(PAIR).encode())[:-9], "cut off"),
@@ -129,7 +130,7 @@ def test_records_are_read_across_chunks(traces):
         ("conversation id,role,text\nc,wizard,Hi\n", 'row 2: "wizard" is not a role'),
         ("colour,size\nred,4\n", "no traces, logs or conversations"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_file_is_an_error_that_names_the_place(traces, content, message):
     with pytest.raises(UnreadableText, match=message):
