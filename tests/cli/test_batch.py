@@ -65,6 +65,27 @@ def test_cases_wait_for_the_batch_and_sync_settles_the_run(bot, operator, claude
     assert sorted(bodies[:3]) == sorted(bodies[3:])
 
 
+def test_a_scheduled_pass_collects_a_batch_into_google_sheets(bot, operator, claude, google_book):
+    google_book.fill(
+        {
+            "Cases": [["ID", "Input"], ["a", "hello"], ["b", "rude"]],
+            "Checklist": [["Criterion"], [KIND]],
+        }
+    )
+    agent = bot(
+        more=google_book.settings, sheet=google_book.sheet, schedule="every 6 hours", pause_after=1
+    )
+    operator("run", "--due", "--batch", code=4)
+    google_book.sort("Cases", column=1, reverse=True)
+    claude.end_batches()
+    operator("run", "--due", "--batch", code=3)
+    assert [row[:3] for row in google_book.rows("Cases")[1:]] == [
+        ["b", "rude", "FAIL"],
+        ["a", "hello", "PASS"],
+    ]
+    assert (len(claude.batches), len(agent.requests)) == (1, 2)
+
+
 def test_a_late_failure_neither_pauses_nor_overwrites_a_later_run(bot, operator, claude):
     agent = bot("rude", pause_after=1)
     operator("run", "--batch", code=4)
