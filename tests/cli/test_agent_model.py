@@ -5,7 +5,7 @@ import pytest
 from operator_evals.domain.events import Event, Kind, Scope
 from operator_evals.drift import what_changed
 from operator_evals.workflows.project import Project
-from operator_evals.workflows.runs.running import agent_model, agent_version
+from operator_evals.workflows.runs.versions import agent_model, agent_version
 
 
 def run_with(operator, more="", **settings):

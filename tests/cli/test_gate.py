@@ -169,7 +169,9 @@ def test_an_old_decision_is_not_given_for_other_cases_or_another_candidate(opera
     operator(*GATE, code=0)
     fill(operator, "Cases", "a", Criteria='Includes "sorry"')
     assert "cases have changed" in operator(*GATE, "--continue", code=2).err
+    assert "cases have changed" in operator("sync", "bot", code=2).out
     fill(operator, "Cases", "a", Criteria='Includes "ok"')
+    operator("sync", "bot", code=0)
     operator.settings('[agents.next]\nsheet = "x.xlsx"\ncommand = "other"', url=agents[0].url)
     assert "next has changed" in operator(*GATE, "--continue", code=2).err
 

@@ -5,9 +5,11 @@ together and hold the seal of the terms, so that a machine with no store can set
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from operator_evals.domain.cases import Case
 from operator_evals.domain.events import Event, Kind, Scope
 from operator_evals.domain.gate import Decision, Pair, Terms
 from operator_evals.domain.outcome import Exit, Outcome, Run
@@ -18,6 +20,8 @@ from operator_evals.golden.tables import Table
 from operator_evals.store.journal import Journal
 from operator_evals.tabs import gate as tab
 from operator_evals.workflows.project import Book, Target
+from operator_evals.workflows.runs.preparing import prepare
+from operator_evals.workflows.runs.versions import agent_version, cases_version
 
 _NOTE = re.compile(r"The candidate is (.+), in run (\S+)\. The conditions are sealed as (\w+)\.")
 _UNFINISHED = "It has not finished. If it was interrupted, run the gate again with --continue."
@@ -93,14 +97,22 @@ def decision_of(book: Book, gate: GateRun, table: Table | None) -> tuple[Decisio
     ticks, problems = tab.read_ticks(table, decision.id, ids)
     decision = decide(replace(decision, terms=terms), pairs, ticks)
     if pairs and decision.result is not Result.FAIL and (change := changed_agent(book, gate)):
-        decision = replace(decision, result=Result.ERROR, trouble=f"{change} Run the gate again.")
+        decision = _outdated(decision, change)
     return decision, list(map(str, problems))
+
+
+def _outdated(decision: Decision, change: str) -> Decision:
+    return replace(decision, result=Result.ERROR, trouble=f"{change} Run the gate again.")
+
+
+def changed_cases(book: Book, gate: GateRun, cases: Sequence[Case]) -> str:
+    """A sentence, unless these are the cases that this gate ran."""
+    is_same = {event.cases_version for event in gate.events(book)} == {cases_version(cases)}
+    return "" if is_same else "The cases have changed since the last gate."
 
 
 def changed_agent(book: Book, gate: GateRun) -> str:
     """A sentence, if the settings no longer reach one of the agents as they did for this gate."""
-    from operator_evals.workflows.runs.running import agent_version
-
     for event in gate.events(book):
         if (settings := book.project.settings.agents.get(event.agent)) is None:
             return f"{event.agent} is not in the settings."
@@ -128,10 +140,13 @@ def on_sync(target: Target, outcome: Outcome) -> None:
     table = tab.GATE.read(target.book.snapshot())
     decision, warnings = decision_of(target.book, gates[-1], table)
     outcome.warnings += warnings
-    outcome.notes.append(in_a_sentence(decision))
     runs = (e for e in target.journal.events() if e.kind is Kind.RUN and e.scope is not Scope.GATE)
     if all(run.id < decision.id for run in runs):
+        is_open = decision.result is Result.PASS
+        if is_open and (change := changed_cases(target.book, gates[-1], prepare(target).active)):
+            decision = _outdated(decision, change)
         outcome.gate = Exit.of(decision.result)
+    outcome.notes.append(in_a_sentence(decision))
 
 
 def wanted(snapshot: Snapshot) -> dict[str, int | None]:

@@ -20,6 +20,7 @@ from operator_evals.tabs.gate import GATE
 from operator_evals.workflows.books.gate_tab import (
     GateRun,
     changed_agent,
+    changed_cases,
     decision_of,
     gates_of,
     is_over,
@@ -31,8 +32,9 @@ from operator_evals.workflows.project import Target
 from operator_evals.workflows.runs.preparing import Prepared, select, unfilled_placeholders
 from operator_evals.workflows.runs.requests import gate_not_begun, request_gate
 from operator_evals.workflows.runs.run import get_ready, jobs_for
-from operator_evals.workflows.runs.running import Running, agent_version, cases_version
+from operator_evals.workflows.runs.running import Running
 from operator_evals.workflows.runs.trials import restore
+from operator_evals.workflows.runs.versions import agent_version, cases_version
 
 _REACH = (
     *KINDS,
@@ -123,10 +125,9 @@ def _can_carry_on(
         about = f"was for {gates[-1].candidate}" if gates else "cannot be found"
         raise OperatorError(f"The last gate of {target.name} {about}. {afresh}")
     events = gates[-1].events(target.book)
-    if change := changed_agent(target.book, gates[-1]):
+    change = changed_agent(target.book, gates[-1])
+    if change := change or changed_cases(target.book, gates[-1], prepared.active):
         raise OperatorError(f"{change} {afresh}")
-    if any(event.cases_version != cases_version(prepared.active) for event in events):
-        raise OperatorError(f"The cases have changed since the last gate. {afresh}")
     is_finished = all(map(is_over, events))
     is_ours = any(run.id == events[0].id and not run.copied_at for run in target.journal.runs())
     if not is_finished and not is_ours:

@@ -1,14 +1,11 @@
 """One run of one agent, from its first call to its event. Gates and regrades are runs too."""
 
 import asyncio
-import json
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from operator_evals.claude.client import Claude, has_key
-from operator_evals.domain.cases import Case
 from operator_evals.domain.errors import RunStopped
 from operator_evals.domain.events import STOPPED, UNCONFIRMED, Event, Kind, Scope
 from operator_evals.domain.evidence import Usage
@@ -18,7 +15,6 @@ from operator_evals.domain.text import fingerprint
 from operator_evals.judging.later import unanswered
 from operator_evals.pause import marks_of
 from operator_evals.review import ask, spot_checks, with_ticks
-from operator_evals.settings import KINDS
 from operator_evals.simulation.conversation import needs_model
 from operator_evals.store.journal import RunRecord
 from operator_evals.workflows.books.intake import totalled
@@ -28,8 +24,7 @@ from operator_evals.workflows.runs.grading import Grading
 from operator_evals.workflows.runs.preparing import Prepared, judge_settings
 from operator_evals.workflows.runs.questions import Questions
 from operator_evals.workflows.runs.trials import Evaluation, Job
-
-_MODEL_IN_TEXT = re.compile(r'(?<="model":)\s*"([^"]*)"')
+from operator_evals.workflows.runs.versions import agent_model, agent_version, cases_version
 
 
 class Running:
@@ -167,7 +162,6 @@ class Running:
         return f"P{marks.removeprefix('P')}" if marks and was_counted else marks
 
     def _with_versions(self, event: Event) -> Event:
-        """Short fingerprints that tell whether two runs differ in judge, agent or cases."""
         judged = self._claude is not None and self._uses_claude
         return replace(
             event,
@@ -177,46 +171,6 @@ class Running:
             agent_version=agent_version(self._target) if self._caller else "",
             cases_version=cases_version(job.case for job in self._jobs),
         )
-
-
-def agent_model(target: Target) -> str:
-    """Empty where it is hidden in a program or a variable, or behind an address."""
-    settings = target.settings
-    if settings.prompt:
-        return settings.model or judge_settings(target.project.settings, None).model
-    if isinstance(settings.body, dict):
-        named = settings.body.get("model")
-    else:
-        named = next(iter(_MODEL_IN_TEXT.findall(settings.body or "")), None)
-    return named if settings.url and isinstance(named, str) and "{" not in named else ""
-
-
-def agent_version(target: Target) -> str:
-    """The model has a part of its own, so that a change of it can be told from any other."""
-    settings, model = target.settings, agent_model(target)
-    body = settings.body if isinstance(settings.body, str) else json.dumps(settings.body)
-    parts = [json.dumps(getattr(settings, key)) for key in (*KINDS, "output_path")]
-    parts.append(body.replace(f'"{model}"', '""', 1))
-    if settings.prompt:
-        path = target.project.settings.path(settings.prompt)
-        parts.append(path.read_text(encoding="utf-8", errors="replace"))
-    return fingerprint(*parts) + (f"-{fingerprint(model, length=6)}" if model else "")
-
-
-def cases_version(cases: Iterable[Case]) -> str:
-    return fingerprint(*sorted(map(_all_of, cases)))
-
-
-def _all_of(case: Case) -> str:
-    """All that can change a case's result, or its weight in a gate."""
-    criteria = (
-        f"{each.question} {each.required} {each.applies_when and each.applies_when.question}"
-        for each in case.criteria
-    )
-    rules = f"{case.severity} {case.trials.needed} {case.trials.total} {case.allowed_misses}"
-    return fingerprint(
-        case.id, case.version, case.expected, case.setup.text, rules, *case.tags, *criteria
-    )
 
 
 def _filters(record: RunRecord) -> str:
