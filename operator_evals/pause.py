@@ -12,6 +12,7 @@ from operator_evals.domain.verdicts import Result
 from operator_evals.scoring import worst
 
 _MARKS = {Result.FAIL: "F", Result.PASS: "P"}
+_THEN_CALLED = ". It was then called {}."
 _NARROWER: dict[Scope | None, str] = {
     Scope.SOME: "which took only some cases, ",
     Scope.REGRADE: "a regrade of stored outputs, ",
@@ -95,6 +96,16 @@ def reason_to_pause(now: Standing) -> str:
     is_log = now.last_run is not None and now.last_run.scope is Scope.LOG
     failed = count(now.due, "output" if is_log else "run")
     return f"{failed} failed{' in a row' if now.due > 1 else ''}."
+
+
+def carried_note(pause: Event, former_name: str) -> str:
+    return pause.note.rstrip(".") + _THEN_CALLED.format(former_name)
+
+
+def has_moved(own: Sequence[Event], others: Iterable[Event]) -> bool:
+    """Whether the last that happened to an agent is that its pause went on under a new name."""
+    ending = _THEN_CALLED.format(own[-1].agent)
+    return any(event.note.endswith(ending) and event.id > own[-1].id for event in others)
 
 
 def in_a_sentence(agent: str, now: Standing, zone: tzinfo | None) -> str:

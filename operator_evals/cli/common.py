@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -35,13 +35,24 @@ concurrency_option = click.option(
     metavar="N",
     help="Allow N agent calls and N judge calls at once.",
 )
-junit_option = click.option(
-    "--junit",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also write the results as JUnit XML.",
-)
 url_option = click.option("--url", help="Reach the agent at this address.")
 command_option = click.option("--command", "agent_command", help="Reach the agent by this command.")
+
+
+def report_option(name: str, help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    path = click.Path(dir_okay=False, path_type=Path)
+    return click.option(name, type=path, callback=_remove_old_report, help=help)
+
+
+def _remove_old_report(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    """A command that ends early must not leave the last one's green report for CI to show."""
+    if path and path.suffix.lower() in (".xml", ".md"):
+        with suppress(OSError):
+            path.unlink()
+    return path
+
+
+junit_option = report_option("--junit", "Also write the results as JUnit XML.")
 
 
 def _read_trials(_: click.Context, __: click.Parameter, text: str | None) -> Trials | None:
@@ -72,7 +83,8 @@ def errors_told(*, as_json: bool = False) -> Iterator[None]:
     except KeyboardInterrupt:
         context = click.get_current_context(silent=True)
         name = context and context.info_name
-        again = f"{name} --continue" if name in ("run", "gate") else "the same command"
+        continues = context and name in ("run", "gate") and not context.params.get("due")
+        again = f"{name} --continue" if continues else "the same command"
         _give_up(f"Interrupted. What was finished is saved: carry on with {again}.", as_json)
     except TROUBLES as error:
         _give_up(in_words(error), as_json)

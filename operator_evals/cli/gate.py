@@ -27,11 +27,7 @@ from operator_evals.workflows.troubles import attempt
     help="Settle the last gate from its ticks, or finish it if it was interrupted.",
 )
 @common.junit_option
-@click.option(
-    "--markdown",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also write a summary as Markdown.",
-)
+@common.report_option("--markdown", "Also write a summary as Markdown.")
 @common.settings_option
 @common.json_option
 def command(

@@ -13,7 +13,8 @@ from operator_evals.workflows.books.sync import sync
 def command(targets: tuple[str, ...], settings: Path | None, as_json: bool) -> None:
     """Write results that are still waiting, and take in reviewers' ticks and finished batches.
 
-    It calls no agent. The exit code is that of each agent's latest run.
+    It calls no agent. The exit code is that of each agent's latest run, and of any earlier
+    results that it changed.
 
     \b
     operator-evals sync

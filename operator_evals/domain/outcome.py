@@ -46,6 +46,7 @@ class Outcome:
     `errors` stopped the work or part of it. `waiting` is why the sheet has yet to be written.
     `gate` is the decision of a gate that is the agent's newest run; it alone then says how things
     went, since a gate ignores the pause so that a fix can ship.
+    `changed` are the results that still stand beside their cases, of any runs that were revised.
     """
 
     agent: str
@@ -59,6 +60,7 @@ class Outcome:
     errors: list[str] = field(default_factory=list)
     waiting: str = ""
     gate: Exit | None = None
+    changed: set[Result] = field(default_factory=set)
 
     @property
     def exit(self) -> Exit:
@@ -68,6 +70,7 @@ class Outcome:
             Exit.WAITING: self.waiting,
         }
         results = [Exit.of(run.event.result) for run in self.runs[-1:] if run.event.result]
+        results += map(Exit.of, self.changed)
         if self.gate is not None:
             results = [self.gate]
         return Exit.first([*results, *(code for code, applies in flags.items() if applies)])

@@ -96,3 +96,4 @@ class Request:
     id: str
     selection: Selection = Selection()
     batch: bool = False
+    redirected: bool = False

@@ -18,6 +18,7 @@ from operator_evals.store.database import transaction
 T = TypeVar("T")
 _EVENT = Decoder(Event)
 _RESULT = Decoder(CaseResult)
+_UNSETTLED = "events written by another agent"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,7 @@ class RunRecord:
     A run that another machine made has no evidence here; `copied_at` is the revision of it that
     was read from the history tab. Of one that is `abridged`, only the cases with review rows were.
     `batch` holds until the last of its batches is collected here. It serves the `request` named.
+    It is `redirected` if --url or --command said how to reach the agent.
     """
 
     id: str
@@ -38,6 +40,9 @@ class RunRecord:
     batch: bool = False
     abridged: bool = False
     request: str = ""
+    redirected: bool = False
+    agent_version: str = ""
+    cases_version: str = ""
 
 
 class Journal:
@@ -63,6 +68,21 @@ class Journal:
         """The events whose newest copy the sheet has yet to get."""
         rows = self.rows("SELECT body FROM events WHERE agent = ? AND NOT written ORDER BY id")
         return [_EVENT.decode(body) for (body,) in rows]
+
+    def unsettled(self) -> list[Event]:
+        """The unwritten events, and those that reached the sheet only in another agent's write.
+
+        That write leaves this agent's columns, alerts and exit code to its own next command.
+        """
+        ids = self.record(_UNSETTLED, set[str]) or set()
+        ids |= {event.id for event in self.unwritten()}
+        return [event for event in map(self.event, sorted(ids)) if event]
+
+    def leave_unsettled(self, event_id: str) -> None:
+        self.save_record(_UNSETTLED, {event_id, *(self.record(_UNSETTLED, set[str]) or ())})
+
+    def mark_settled(self) -> None:
+        self.forget_records(_UNSETTLED)
 
     def save_event(self, event: Event, *, written: bool = False) -> None:
         self.rows(

@@ -56,15 +56,26 @@ class Store:
         )
         return [Journal(self._db, *row) for row in rows]
 
-    def follow(self, name: str, book: str, listed: Collection[str]) -> list[Journal]:
-        """Note where the settings keep an agent. If that has changed, its events come along.
-
-        For an agent that is new here, returns those of this workbook that are no longer `listed`
-        in the settings: it may be one of them under a new name.
-        """
+    def is_configured(self, name: str, book: str) -> bool:
         here = "SELECT 1 FROM agents WHERE name = ? AND book = ? AND configured"
-        if self._db.execute(here, (name, book)).fetchone():
-            return []
+        return bool(self._db.execute(here, (name, book)).fetchone())
+
+    def was_configured(self, name: str) -> bool:
+        query = "SELECT 1 FROM agents WHERE name = ? AND configured"
+        return bool(self._db.execute(query, (name,)).fetchone())
+
+    def dropped(self, listed: Collection[str]) -> list[Journal]:
+        """The agents that the settings once had, and no longer list."""
+        rows = self._db.execute("SELECT id, book, name FROM agents WHERE configured")
+        return [
+            Journal(self._db, key, book, name) for key, book, name in rows if name not in listed
+        ]
+
+    def unconfigure(self, journal: Journal) -> None:
+        journal.rows("UPDATE agents SET configured = 0 WHERE id = ?")
+
+    def follow(self, name: str, book: str) -> None:
+        """Note where the settings keep an agent. If that has changed, its events come along."""
         with self.transaction():
             move = "UPDATE OR IGNORE agents SET book = ? WHERE name = ? AND configured"
             self._db.execute(move, (book, name))
@@ -76,12 +87,6 @@ class Store:
             )
             mark = "UPDATE agents SET configured = (book = ?) WHERE name = ?"
             self._db.execute(mark, (book, name))
-            dropped = self._db.execute(
-                """UPDATE agents SET configured = 0 WHERE book = ? AND configured
-                   AND name NOT IN (SELECT value FROM json_each(?)) RETURNING id, book, name""",
-                (book, encode(list(listed)).decode()),
-            )
-            return [Journal(self._db, *row) for row in dropped.fetchall()]
 
     def note_reading(self, book: str, signature: str) -> None:
         row = (book, signature, time.time())

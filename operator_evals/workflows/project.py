@@ -58,10 +58,13 @@ class Project:
     def book(self, address: str) -> "Book":
         return self._books.get(address) or self._books.setdefault(address, Book(self, address))
 
+    def is_there(self, book: str) -> bool:
+        return is_link(book) or (self.settings.folder / book).exists()
+
     def journals(self, name: str | None = None) -> list[Journal]:
         """Those of every agent, or of one. Looking does not create a store."""
         found = self.store.journals() if Store.exists(self.settings.folder) else []
-        here = [j for j in found if is_link(j.book) or (self.settings.folder / j.book).exists()]
+        here = [j for j in found if self.is_there(j.book)]
         # A workbook that was renamed goes on under its new name, and one that was deleted is
         # no longer among "all agents", unless that would hide a pause.
         gone = [
@@ -95,6 +98,11 @@ class Project:
             raise OperatorError("--url and --command reach one agent. Name it, or its sheet.")
         self.target(first)
         self._reach = dict.fromkeys(KINDS, "") | {"url": url or "", "command": command or ""}
+
+    @property
+    def is_redirected(self) -> bool:
+        """Whether --url or --command was given."""
+        return bool(self._reach)
 
     def targets(self, name: str) -> list["Target"]:
         """The agent of this name, or those of the sheet at this path or link."""
@@ -135,14 +143,14 @@ class Project:
     def _configured(self, name: str) -> "Target":
         agent = self.settings.agents[name]
         book = self.book(self.address(agent.sheet))
-        target = Target(name, agent, book)
-        for former in self.store.follow(name, book.key, self.settings.agents):
-            # Renaming an agent lifts no pause.
-            if (pause := standing(former.events()).pause) and not target.journal.events():
-                note = f"{pause.note} (It was then called {former.name}.)"
-                carried = replace(pause, id=new_stamp(pause.id), agent=name, note=note)
-                target.journal.save_event(carried.stamped())
-        return target
+        if not self.store.is_configured(name, book.key):
+            with self.store.transaction():
+                if dropped := self.store.dropped(self.settings.agents):
+                    from operator_evals.workflows.renaming import carry_pauses
+
+                    carry_pauses(self, dropped)
+                self.store.follow(name, book.key)
+        return Target(name, agent, book)
 
     def _of_sheet(self, address: str) -> list["Target"]:
         book = self.book(address)
@@ -207,7 +215,7 @@ class Book:
         return self.project.store.journals(self.key)
 
     def take_in_events(self, snapshot: Snapshot) -> dict[str, EventRow]:
-        """Join the sheet's events to ours. Ours that the sheet has lost are kept."""
+        """Join the sheet's events to ours. What it has lost is kept, and a pause goes back."""
         rows = read_events(RUNS.read(snapshot))
         store = self.project.store
         with store.transaction():
@@ -220,6 +228,9 @@ class Book:
                     written = event.revised == theirs.revised
                     if event != ours.get(event.id) or written == (event.id in unwritten):
                         journal.save_event(event, written=written)
+            for journal in self.journals():
+                if (pause := standing(journal.events()).pause) and pause.id not in rows:
+                    journal.save_event(pause)
         return rows
 
     def configured_agents(self) -> list[str]:

@@ -15,7 +15,7 @@ from operator_evals.workflows.project import Target
 
 MASK = "[secret]"
 _SHORTEST = 8
-_SECRET_NAME = re.compile(r"(?:key|token|secret|password|passwd|authorization|cookie)$", re.I)
+SECRET_NAME = re.compile(r"(?:key|token|secret|password|passwd|authorization|cookie)$", re.I)
 _IN_ADDRESS = re.compile(r"://[^/:@]*:([^/@]+)@|(?:key|token|secret|code|sig)=([^&#]+)", re.I)
 # Webhooks carry their key as a part of the path, which unlike a word has a digit or a capital.
 _TOKEN = re.compile(r"(?<=[/:=])(?=[\w-]*[\dA-Z])[\w-]{16,}(?![\w.-])")
@@ -59,7 +59,7 @@ def secrets_of(target: Target) -> Secrets:
     ]
     in_headers = variables_in(*(value for _, value in headers))
     named = [*os.environ.items(), *((name, value.split(" ")[-1]) for name, value in headers)]
-    values = [value for name, value in named if name in in_headers or _SECRET_NAME.search(name)]
+    values = [value for name, value in named if name in in_headers or SECRET_NAME.search(name)]
     addresses = list(_addresses(agent))
     values += ("".join(key) for url in (agent.url, *addresses) for key in _IN_ADDRESS.findall(url))
     return Secrets([*values, *addresses, *_TOKEN.findall(" ".join(addresses))])

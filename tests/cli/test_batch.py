@@ -210,6 +210,12 @@ def test_a_logs_outputs_are_sent_once_and_counted_when_they_are_back(bot, operat
     assert len(claude.batches) == 1
 
 
+def test_a_log_with_nothing_new_still_waits_for_its_batch(operator, claude):
+    operator.workbook(Cases=[["Input", "Output"], ["a", "b"]], Checklist=[["Criterion"], [KIND]])
+    for _ in range(2):
+        assert "Waiting for the judge" in operator("run", "cases.xlsx", "--batch", code=4).text
+
+
 def test_a_batch_over_the_budget_is_not_sent_until_that_is_raised(bot, operator, claude):
     agent = bot("hello", more="[judge]\nbudget_usd = 0.00001")
     assert "Raise budget_usd" in operator("run", "--batch", code=2).err

@@ -241,9 +241,36 @@ def test_continue_after_a_refused_gate_does_not_open_on_the_gate_before(operator
     operator.edit(lambda book: book["Gate"].cell(3, 1, "Nearly all cases should really pass"))
     operator(*GATE, "--trials", "2", code=2)
     operator.edit(lambda book: book["Gate"].delete_rows(3))
+    assert "A later gate was stopped" in operator("sync", "bot", code=2).out
     assert "began anew" in operator(*GATE, "--continue", code=1).text
     operator(*GATE, "--continue", code=1)
     assert len(agents[1].requests) == 3 + 6
+
+
+def test_a_header_is_part_of_the_candidate_unless_it_is_a_secret(operator, agents):
+    def candidate(headers):
+        more = (
+            f'[agents.next]\nsheet = "x.xlsx"\nurl = "{agents[1].url}"\nheaders = {{ {headers} }}'
+        )
+        operator.settings(more, url=agents[0].url)
+
+    operator.workbook(Cases=CASES)
+    candidate('X-Version = "2", X-Api-Key = "one"')
+    operator(*GATE, code=0)
+    candidate('X-Version = "2", X-Api-Key = "two"')
+    operator(*GATE, "--continue", code=0)
+    candidate('X-Version = "3", X-Api-Key = "two"')
+    assert "next has changed" in operator(*GATE, "--continue", code=2).err
+
+
+def test_a_gate_that_cannot_start_leaves_no_earlier_report(operator, agents):
+    reports = ("--junit", "gate.xml", "--markdown", "gate.md")
+    operator.workbook(Cases=CASES)
+    operator(*GATE, *reports, code=0)
+    assert len(list(operator.folder.glob("gate.*"))) == 2
+    operator.write("operator-evals.toml", "[agents")
+    operator(*GATE, *reports, code=2)
+    assert not list(operator.folder.glob("gate.*"))
 
 
 def test_one_agents_gate_leaves_anothers_ticks_where_they_are(operator, agents):

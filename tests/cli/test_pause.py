@@ -166,6 +166,53 @@ def test_renaming_an_agent_keeps_its_pause(operator, bot):
     assert "then called bot" in operator("status", code=3).out
     operator("resume", "bot2", code=0)
     operator("status", code=0)
+    assert "PAUSED" not in str(operator.rows("Eval summary"))
+
+
+def agents_are(operator, **agents):
+    tables = (
+        f'[agents.{name}]\nsheet = "{sheet}"\ntab = "{tab}"\nurl = "{url}"\npause_after = 1\n'
+        for name, (sheet, tab, url) in agents.items()
+    )
+    operator.write("operator-evals.toml", "".join(tables))
+
+
+def paused(operator):
+    return [each["agent"] for each in operator("status", "--json").json["agents"] if each["paused"]]
+
+
+def test_of_two_agents_renamed_at_once_the_paused_one_stays_so(operator, bot, agent_server):
+    sound = ("cases.xlsx", "Cases", agent_server(lambda call: "yes").url)
+    broken = ("cases.xlsx", "Cases", bot.url)
+    agents_are(operator, blog=sound, promo=broken)
+    operator("run", code=3)
+    agents_are(operator, added=("cases.xlsx", "Cases", "http://127.0.0.1/new"), b=sound, p=broken)
+    assert paused(operator) == ["p"]
+
+
+@pytest.mark.parametrize("url_changes", [False, True])
+def test_renaming_an_agent_and_its_workbook_keeps_the_pause(operator, bot, url_changes):
+    agents_are(operator, old=("cases.xlsx", "Cases", bot.url))
+    operator("run", code=3)
+    (operator.folder / "cases.xlsx").rename(operator.folder / "new.xlsx")
+    agents_are(operator, new=("new.xlsx", "Cases", bot.url + "/v2" * url_changes))
+    assert paused(operator) == ["new"]
+
+
+def test_an_unrelated_agent_does_not_inherit_a_pause(operator, bot):
+    agents_are(operator, old=("cases.xlsx", "Cases", bot.url))
+    operator("run", code=3)
+    agents_are(operator, other=("cases.xlsx", "Other", f"{bot.url}/other"))
+    assert paused(operator) == []
+
+
+def test_a_scheduled_pass_puts_a_pause_back_into_a_restored_workbook(operator, bot):
+    operator.settings(url=bot.url, schedule="every 600 hours", pause_after=1)
+    backup = (operator.folder / "cases.xlsx").read_bytes()
+    operator("run", code=3)
+    (operator.folder / "cases.xlsx").write_bytes(backup)
+    operator("run", "--due", code=3)
+    assert events(operator) == ["run", "pause"]
 
 
 def test_restoring_a_backup_does_not_join_two_failures(operator, bot):

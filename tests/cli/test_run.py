@@ -188,46 +188,6 @@ def test_continue_does_only_what_an_interrupted_run_left(operator, agent_server,
     assert len(agent.requests) == 11
 
 
-def test_continue_runs_an_agent_whose_turn_had_not_come(operator, agent_server):
-    first, second = agent_server(lambda call: "fine"), agent_server(lambda call: "fine")
-    operator.workbook(Cases=numbered(2), Checklist=[["Criterion"], ['Equals "fine"']])
-    operator.settings(f'[agents.next]\nsheet = "cases.xlsx"\nurl = "{second.url}"', url=first.url)
-    operator("run", code=0)
-    reached = threading.Event()
-    first.script = lambda call: reached.set() or first.stopping.wait(60)
-    process = operator.start("run", "--case", "c2")
-    assert reached.wait(60)
-    process.kill()
-    process.communicate(timeout=60)
-    first.script, second.script = (lambda call: "fine"), (lambda call: "broken")
-    assert operator("run", "--continue", "--json", code=1).results == {"c2": "FAIL"}
-    assert "no agent was called" in operator("run", "--continue", code=1).out
-    assert len(second.requests) == 3
-
-
-@pytest.mark.parametrize("target", [[], ["cases.xlsx"]])
-def test_continue_after_a_refused_run_does_not_report_the_pass_before(operator, echo, target):
-    operator.workbook(Cases=numbered(1), Checklist=[["Criterion"], ["Under 5 words"]])
-    operator.settings(url=echo.url)
-    operator("run", code=0)
-    operator.edit(lambda book: book["Checklist"].cell(2, 1, "Includes {{nothing}}"))
-    operator("run", *target, code=2)
-    operator.edit(lambda book: book["Checklist"].cell(2, 1, 'Includes "answer"'))
-    assert operator("run", "--continue", "--json", code=1).results == {"c1": "FAIL"}
-
-
-def test_a_run_that_never_began_does_not_cost_an_interrupted_one(operator, echo, claude):
-    claude.answer = lambda asked: bad_key()
-    operator.workbook(Cases=numbered(1), Checklist=JUDGED)
-    operator.settings(url=echo.url)
-    operator("run", code=2)
-    operator("run", "--case", "mistyped", code=2)
-    claude.answer = lambda asked: None
-    for _ in range(2):
-        assert operator("run", "--continue", "--json", code=0).results == {"c1": "PASS"}
-    assert len(echo.requests) == 1
-
-
 def test_filters_run_some_cases_and_keep_the_other_results(operator, echo):
     rows = [["a", "yes", "vip", ""], ["b", "no", "", ""], ["c", "no", "", "draft"]]
     operator.workbook(

@@ -21,6 +21,7 @@ from operator_evals.store.journal import Journal
 from operator_evals.tabs import gate as tab
 from operator_evals.workflows.project import Book, Target
 from operator_evals.workflows.runs.preparing import prepare
+from operator_evals.workflows.runs.requests import gate_not_begun
 from operator_evals.workflows.runs.versions import agent_version, cases_version
 
 _NOTE = re.compile(r"The candidate is (.+), in run (\S+)\. The conditions are sealed as (\w+)\.")
@@ -142,11 +143,16 @@ def on_sync(target: Target, outcome: Outcome) -> None:
     outcome.warnings += warnings
     runs = (e for e in target.journal.events() if e.kind is Kind.RUN and e.scope is not Scope.GATE)
     if all(run.id < decision.id for run in runs):
-        is_open = decision.result is Result.PASS
-        if is_open and (change := changed_cases(target.book, gates[-1], prepare(target).active)):
+        if decision.result is Result.PASS and (change := _news_since(target, gates[-1])):
             decision = _outdated(decision, change)
         outcome.gate = Exit.of(decision.result)
     outcome.notes.append(in_a_sentence(decision))
+
+
+def _news_since(target: Target, gate: GateRun) -> str:
+    if gate_not_begun(target, gate.candidate):
+        return "A later gate was stopped or refused before it began."
+    return changed_cases(target.book, gate, prepare(target).active)
 
 
 def wanted(snapshot: Snapshot) -> dict[str, int | None]:

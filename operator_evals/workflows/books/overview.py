@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
+from itertools import chain
 
 from operator_evals.domain.drift import Drift
 from operator_evals.domain.events import Event, Kind, Scope, wall_clock
 from operator_evals.domain.overview import COST_DAYS, CaseGrid, Concern, Line, Overview, RunColumn
 from operator_evals.domain.text import count, excerpt
 from operator_evals.domain.verdicts import Result
-from operator_evals.pause import in_a_sentence, standing, tally
+from operator_evals.pause import has_moved, in_a_sentence, standing, tally
 from operator_evals.reports.terminal import money
 from operator_evals.scoring import concern, worst
 from operator_evals.store.journal import Journal
@@ -31,11 +32,16 @@ Current = Sequence[tuple[str, str, Result]]
 
 
 def summaries(book: Book) -> list[Overview]:
-    """Of the agents that have been run or paused. A gate's candidate is neither."""
+    """Of the agents that have been run or paused, but not a gate's candidate or a former name."""
+    events = {journal: journal.events() for journal in book.journals()}
     return [
         overview_of(book, journal)
-        for journal in book.journals()
-        if any(event.scope is not Scope.GATE for event in journal.events())
+        for journal, own in events.items()
+        if any(event.scope is not Scope.GATE for event in own)
+        and (
+            journal.name in book.project.settings.agents
+            or not has_moved(own, chain(*events.values()))
+        )
     ]
 
 

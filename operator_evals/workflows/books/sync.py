@@ -2,6 +2,7 @@
 
 from operator_evals.domain.events import Kind, Scope
 from operator_evals.domain.outcome import Outcome, Run
+from operator_evals.store.measures import current_results
 from operator_evals.workflows.books import gate_tab, production_tab
 from operator_evals.workflows.books.intake import tabs_wanted, take_in, take_in_human_results
 from operator_evals.workflows.monitoring.pausing import settle
@@ -20,11 +21,13 @@ def sync(target: Target, outcome: Outcome) -> None:
     collect(target, outcome)
     gate_tab.on_sync(target, outcome)
     production_tab.on_sync(target, outcome)
-    touched = {event.id for event in journal.unwritten()}
+    touched = {event.id for event in journal.unsettled()}
     settle(target, outcome)
     runs = [e for e in journal.events() if e.kind is Kind.RUN and e.scope is not Scope.GATE]
     reported = [run for run in runs if run.id in touched or run is runs[-1]]
     outcome.runs += (Run(run, journal.results(run.id)) for run in reported)
+    if touched:
+        outcome.changed = {result for _, run, result in current_results(journal) if run in touched}
     outcome.notes += dict.fromkeys(note for run in runs for note in waiting_note(run))
     if not touched and not outcome.notes:
         outcome.notes.append("No result was waiting, and no tick changed one.")

@@ -32,6 +32,9 @@ def write_back(target: Target) -> list[str]:
             for journal, event in plan.written:
                 if journal.event(event.id) == event:
                     journal.save_event(event, written=True)
+                if event.kind is Kind.RUN and event.scope is not Scope.GATE:
+                    journal.leave_unsettled(event.id)
+            target.journal.mark_settled()
     return plan.warnings
 
 

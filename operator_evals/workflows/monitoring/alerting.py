@@ -48,7 +48,7 @@ def raise_alert(target: Target, run: Event) -> None:
 def raise_alert_for_ticks(target: Target) -> None:
     """A reviewer's late NO can turn the last run into a failure."""
     run = last_full_run(target.journal.events())
-    if run and run.failed and not run.checked and run in target.journal.unwritten():
+    if run and run.failed and not run.checked and run in target.journal.unsettled():
         raise_alert(target, run)
 
 

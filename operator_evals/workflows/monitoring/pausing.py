@@ -76,7 +76,7 @@ def settle(target: Target, outcome: Outcome) -> None:
 def is_unsettled(target: Target) -> bool:
     """Whether a pause, a hook, an alert or a write is still owed."""
     owed = target.standing().due or _owed_hook(target) or owed_alerts(target)
-    return bool(owed or target.journal.unwritten())
+    return bool(owed or target.journal.unsettled())
 
 
 def _refresh(target: Target) -> None:

@@ -30,7 +30,9 @@ from operator_evals.workflows.monitoring.pausing import enforce, is_unsettled, s
 from operator_evals.workflows.monitoring.status import unless_just_read
 from operator_evals.workflows.project import Project, Target
 from operator_evals.workflows.runs.batches import collect, waiting_runs
-from operator_evals.workflows.runs.run import RunOptions, interrupted_run, is_being_run, run
+from operator_evals.workflows.runs.continuing import interrupted_run, is_being_run, obstacle
+from operator_evals.workflows.runs.requests import run_not_begun
+from operator_evals.workflows.runs.run import RunOptions, run
 from operator_evals.workflows.secrets import secrets_of
 from operator_evals.workflows.troubles import TROUBLES, attempt, in_words
 
@@ -156,6 +158,8 @@ def _is_cut_short(target: Target) -> bool:
     """Whether a full run was killed in the present slot. An older one's answers are stale."""
     record, last = interrupted_run(target), last_full_run(target.journal.events())
     if not record or record.scope is Scope.SOME or (last and last.id >= record.id):
+        return False
+    if obstacle(target, record) or run_not_begun(target):
         return False
     return datetime.now(UTC) < slot_after(target.settings, time_of(record.id))
 

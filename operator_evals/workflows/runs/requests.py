@@ -19,7 +19,8 @@ def request_runs(project: Project, names: Sequence[str], selection: Selection, b
         with suppress(OperatorError):  # It is reported when that name's turn comes.
             subjects.append(project.lasting_name(name))
     if subjects:
-        project.store.save_request(subjects, Request(new_stamp(), selection, batch))
+        request = Request(new_stamp(), selection, batch, project.is_redirected)
+        project.store.save_request(subjects, request)
 
 
 def request_gate(target: Target, candidate: str, selection: Selection) -> Request:

@@ -1,5 +1,6 @@
 """The main job: run an agent's cases, settle its streak, and write the sheet."""
 
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
@@ -7,7 +8,7 @@ from operator_evals.domain.cases import Case, Trials
 from operator_evals.domain.errors import OperatorError
 from operator_evals.domain.events import Scope, Trigger, new_stamp, wall_clock
 from operator_evals.domain.outcome import Outcome, Progress, Run
-from operator_evals.domain.runs import Selection
+from operator_evals.domain.runs import Request, Selection
 from operator_evals.store.journal import RunRecord
 from operator_evals.workflows.books.intake import take_in, take_in_human_results
 from operator_evals.workflows.monitoring.alerting import raise_alert
@@ -16,11 +17,13 @@ from operator_evals.workflows.monitoring.due import last_full_run
 from operator_evals.workflows.monitoring.pausing import enforce, settle
 from operator_evals.workflows.project import Target
 from operator_evals.workflows.runs.batches import check_batches, collect, move_on, waiting_note
+from operator_evals.workflows.runs.continuing import interrupted_run, obstacle, outlasts, take_up
 from operator_evals.workflows.runs.preparing import Prepared, prepare, select, vanished
 from operator_evals.workflows.runs.questions import Questions
 from operator_evals.workflows.runs.requests import run_not_begun
 from operator_evals.workflows.runs.running import Running
-from operator_evals.workflows.runs.trials import Job, restore
+from operator_evals.workflows.runs.trials import Job
+from operator_evals.workflows.runs.versions import agent_version, cases_version
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,45 +51,67 @@ def _run(target: Target, outcome: Outcome, options: RunOptions, progress: Progre
         # A broken sheet must not keep a paused agent running.
         enforce(target, outcome)
         raise
-    interrupted = interrupted_run(target)
-    request = run_not_begun(target)
-    if options.carry_on and interrupted:
-        record = interrupted
-    elif options.carry_on and request:
-        outcome.notes.append("The last run was stopped before it began, so all of it was done now.")
-        record = replace(_new_record(target, request.selection), batch=request.batch)
-    elif options.carry_on:
-        _report_last_run(target, outcome)
+    interrupted, request = interrupted_run(target), run_not_begun(target)
+    left = interrupted if interrupted and outlasts(interrupted, request) else request
+    if not options.carry_on:
+        left = Request("", options.selection)
+    elif left and (sentence := obstacle(target, left)):
+        raise OperatorError(sentence)
+    record = _new_record(target, left) if isinstance(left, Request) else left
+    jobs = jobs_for(target, prepared, record) if record else []
+    if not (record and jobs):
+        if options.carry_on and not options.trigger:
+            _report_last_run(target, outcome)
+        else:
+            _report_nothing_new(target, outcome, options)
         return
+    anew = False
+    if record is interrupted:
+        record, anew = take_up(target, record, jobs)
     else:
-        record = _new_record(target, options.selection)
-        if interrupted and not target.journal.event(interrupted.id):
-            outcome.notes.append("An earlier run was interrupted. This one starts afresh.")
-        if interrupted:
-            Questions(target.journal, interrupted.id).forget()
-    serves = request.id if request else record.request
-    record = replace(record, batch=record.batch or options.batch, request=serves)
-    jobs = jobs_for(target, prepared, record)
+        outcome.notes += _starting_afresh(target, record, interrupted, options)
+    record = replace(
+        record,
+        batch=record.batch or options.batch,
+        request=request.id if request else record.request,
+        redirected=target.project.is_redirected,
+        agent_version=agent_version(target),
+        cases_version=cases_version(job.case for job in jobs),
+    )
+    if record.batch:
+        check_batches(target)
+    done = Running(
+        target, prepared, record, jobs, concurrency=options.concurrency, reuse_answers=anew
+    ).carry_out(progress)
+    finish(outcome, _send_batch(target, outcome, done) if done.event.awaited else done)
+    _follow_up(target, done.event.id, options.trigger)
+    outcome.warnings[:0] = [flag.sentence for flag in drift_of(target.journal, record.id).flags]
+
+
+def _starting_afresh(
+    target: Target, record: RunRecord, interrupted: RunRecord | None, options: RunOptions
+) -> Iterator[str]:
     if options.carry_on:
-        restore(jobs, target.journal.results(record.id))
-    if jobs:
-        if record.batch:
-            check_batches(target)
-        running = Running(target, prepared, record, jobs, concurrency=options.concurrency)
-        done = running.carry_out(progress)
-        finish(outcome, _send_batch(target, outcome, done) if done.event.awaited else done)
-        _follow_up(target, done.event.id, options.trigger)
-        outcome.warnings[:0] = [flag.sentence for flag in drift_of(target.journal, record.id).flags]
-    else:
-        _report_nothing_new(target, outcome, options)
+        yield "The last run was stopped before it began, so all of it was done now."
+    if interrupted and outlasts(interrupted, record):
+        yield "An earlier run of all cases is unfinished. To finish it: run --continue"
+    elif interrupted:
+        Questions(target.journal, interrupted.id).forget()
+        if not target.journal.event(interrupted.id):
+            yield "An earlier run was interrupted. This one starts afresh."
 
 
 def _report_nothing_new(target: Target, outcome: Outcome, options: RunOptions) -> None:
-    outcome.notes.append("No output is new or changed, so there was nothing to grade.")
-    revised = (event for event in target.journal.unwritten() if event.scope is Scope.LOG)
+    outcome.notes.append(
+        "No output is new or changed, so there was nothing to grade. "
+        "To apply changed criteria to old ones: operator-evals regrade"
+    )
+    revised = (event for event in target.journal.unsettled() if event.scope is Scope.LOG)
     outcome.runs += (Run(event, target.journal.results(event.id)) for event in revised)
     if any(target.journal.open_refs().values()):
         outcome.waiting = "Earlier outputs still wait for a person, in Eval review."
+    for event in target.journal.events():
+        outcome.waiting = "".join(waiting_note(event)) or outcome.waiting
     if options.trigger:
         _note_nothing_new(target)
 
@@ -139,31 +164,10 @@ def finish(outcome: Outcome, done: Run) -> None:
         outcome.errors.append(f"{done.event.note} To finish it: operator-evals run --continue")
 
 
-def _new_record(target: Target, selection: Selection) -> RunRecord:
+def _new_record(target: Target, request: Request) -> RunRecord:
     whole = Scope.LOG if target.settings.is_log else Scope.ALL
-    return RunRecord(target.next_stamp(), Scope.SOME if selection.is_filtered else whole, selection)
-
-
-def interrupted_run(target: Target) -> RunRecord | None:
-    """The agent's last run, if it is unfinished and no process is working on it."""
-    runs = [run for run in target.journal.runs() if run.scope not in (Scope.GATE, Scope.REGRADE)]
-    return None if not runs or runs[-1].finished or _is_alive(target, runs[-1]) else runs[-1]
-
-
-def is_being_run(target: Target) -> bool:
-    """Whether another process is in the middle of a full run."""
-    full = [run for run in target.journal.runs() if run.scope in (Scope.ALL, Scope.LOG)]
-    return bool(full) and not full[-1].finished and _is_alive(target, full[-1])
-
-
-def _is_alive(target: Target, record: RunRecord) -> bool:
-    from filelock import Timeout
-
-    try:
-        with target.project.lock("run", target.book.key, target.name, record.id).acquire(0):
-            return False
-    except Timeout:
-        return True
+    scope = Scope.SOME if request.selection.is_filtered else whole
+    return RunRecord(target.next_stamp(), scope, request.selection, batch=request.batch)
 
 
 def _report_last_run(target: Target, outcome: Outcome) -> None:

@@ -9,6 +9,7 @@ from operator_evals.domain.text import fingerprint
 from operator_evals.settings import KINDS
 from operator_evals.workflows.project import Target
 from operator_evals.workflows.runs.preparing import judge_settings
+from operator_evals.workflows.secrets import SECRET_NAME
 
 _MODEL_IN_TEXT = re.compile(r'(?<="model":)\s*"([^"]*)"')
 
@@ -31,6 +32,8 @@ def agent_version(target: Target) -> str:
     body = settings.body if isinstance(settings.body, str) else json.dumps(settings.body)
     parts = [json.dumps(getattr(settings, key)) for key in (*KINDS, "output_path")]
     parts.append(body.replace(f'"{model}"', '""', 1))
+    headers = settings.headers.items()
+    parts += sorted(f"{name}: {value}" for name, value in headers if not SECRET_NAME.search(name))
     if settings.prompt:
         path = target.project.settings.path(settings.prompt)
         parts.append(path.read_text(encoding="utf-8", errors="replace"))
