@@ -2,6 +2,7 @@
 
 from operator_evals.criteria import action_checks, action_grammar, text_checks, text_grammar
 from operator_evals.criteria.form import Form, Reads
+from operator_evals.criteria.phrases import Place
 
 FORMS = (
     Form(
@@ -41,45 +42,47 @@ FORMS = (
     ),
     Form(
         ("No commas", "Never uses em dashes"),
-        "Also semicolons, exclamation marks and question marks.",
+        "Also semicolons, exclamation marks and question marks. "
+        "Those in an address or in markup do not count.",
         Reads.EVERY_REPLY,
         text_grammar.NO_PUNCTUATION,
         text_grammar.no_punctuation,
     ),
     Form(
         ('Starts with "Dear" or "Hello"',),
-        "Only white space may come before it.",
+        "Markup, quotes and emoji may come before it.",
         Reads.FIRST_REPLY,
         text_grammar.STARTS_WITH,
-        text_grammar.one_of(text_checks.StartsWith),
+        text_grammar.one_of(text_checks.StartsWith, Place.START),
     ),
     Form(
         ('Ends with "See you there!"',),
-        "Only white space may come after it.",
+        "Markup, closing punctuation and emoji may come after it.",
         Reads.LAST_REPLY,
         text_grammar.ENDS_WITH,
-        text_grammar.one_of(text_checks.EndsWith),
+        text_grammar.one_of(text_checks.EndsWith, Place.END),
     ),
     Form(
         ('Never starts with "Certainly"',),
         "No reply starts with any of the items.",
         Reads.EVERY_REPLY,
         text_grammar.negated(text_grammar.STARTS_WITH),
-        text_grammar.one_of(text_checks.NeverStartsWith),
+        text_grammar.one_of(text_checks.NeverStartsWith, Place.START, banned=True),
     ),
     Form(
         ('Never ends with "?"',),
         "No reply ends with any of the items.",
         Reads.EVERY_REPLY,
         text_grammar.negated(text_grammar.ENDS_WITH),
-        text_grammar.one_of(text_checks.NeverEndsWith),
+        text_grammar.one_of(text_checks.NeverEndsWith, Place.END, banned=True),
     ),
     Form(
         ('Equals "approved"',),
-        "The whole reply, in any letter case. Punctuation counts.",
+        "The whole reply, in any letter case. "
+        "Markup, quotes and a closing `.` or `!` may surround it.",
         Reads.LAST_REPLY,
         text_grammar.EQUALS,
-        text_grammar.one_of(text_checks.Equals),
+        text_grammar.one_of(text_checks.Equals, Place.WHOLE),
     ),
     Form(
         (r"Matches /O-\d+/", "Matches /^dear {{name}}/i"),
@@ -98,7 +101,8 @@ FORMS = (
     ),
     Form(
         ("Contains a number",),
-        "In digits. Those in a link, in a name such as B2B, or that number a list do not count.",
+        "In digits. Those in markup, in a link, in a name such as B2B, "
+        "or that number a list do not count.",
         Reads.ANY_REPLY,
         text_grammar.CONTAINS_NUMBER,
         lambda _: text_checks.ContainsNumber(),

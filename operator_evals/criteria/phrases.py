@@ -1,12 +1,10 @@
 """Looking for a phrase as a reader would: in any case and typography, and in whole words."""
 
-import json
 import re
 import unicodedata
+from collections.abc import Iterator
+from enum import Enum, IntEnum, auto
 from functools import lru_cache
-
-from operator_evals.criteria.urls import addresses_in, is_address, same_address
-from operator_evals.domain.json_values import decoded
 
 _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚‛ʼ´", "'")
@@ -27,12 +25,36 @@ _UNSPACED = (
     (0xFF66, 0xFF9F),
     (0x20000, 0x323AF),
 )
-_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"', re.DOTALL)
 _MORE_DIGITS = re.compile(r"[.,]\d")
 _NO_CENTS = re.compile(r"[.,]00(?![.,]?\d)")
 _DOMAIN = re.compile(r"\w\.[a-z]{2,24}$")
 _MORE_DOMAIN = re.compile(r"\.[a-z]{2}")
 _CONTRACTED_NOT = re.compile(r"(?<=n)'t\b")
+_EMOJI = "\u200d\u20e3\u2190-\u2bff\U0001f000-\U0001faff"
+# What may stand before a reply's first word, and after its last. Braces and code fences may not.
+_LEAD = re.compile(f"[ \"'«‹(¿¡{_EMOJI}]*+")
+_TAIL = re.compile(f"[ \"'»›).,;:!?。‼{_EMOJI}]*+")
+
+
+class Place(Enum):
+    """Where in a reply something must stand."""
+
+    ANYWHERE = auto()
+    START = auto()
+    END = auto()
+    WHOLE = auto()
+
+
+class Seen(IntEnum):
+    """Whether something is in a reply. PERHAPS is where two readers could differ."""
+
+    NO = 0
+    PERHAPS = 1
+    YES = 2
+
+    @classmethod
+    def of(cls, is_there: bool) -> "Seen":
+        return cls.YES if is_there else cls.NO
 
 
 def composed(text: str) -> str:
@@ -42,62 +64,60 @@ def composed(text: str) -> str:
     return "".join(unicodedata.normalize("NFC", piece) for piece in pieces).replace("\r\n", "\n")
 
 
-@lru_cache(maxsize=64)
+def evened(text: str) -> str:
+    """The text with white space, apostrophes and the encoding of accents evened out."""
+    return " ".join((text if text.isascii() else composed(text).translate(_PLAIN)).split())
+
+
+@lru_cache(maxsize=256)
 def fold(text: str) -> str:
-    """The text with case, white space, apostrophes and the encoding of accents evened out."""
-    plain = text if text.isascii() else composed(text).translate(_PLAIN)
-    return " ".join(composed(plain.casefold()).split())
+    """As `evened`, and letter case too."""
+    return composed(evened(text).casefold())
 
 
 def has_phrase(text: str, phrase: str) -> bool:
-    """An address must match whole; anything else must start and end where a word does."""
-    if "\\" in text and (meant := _unescaped(text)) != text and has_phrase(meant, phrase):
-        return True
-    if is_address(phrase):
-        return any(same_address(phrase, address) for address in addresses_in(text))
-    text, phrase = fold(text), fold(phrase)
-    if "*" not in phrase:
-        text = text.replace("**", "")  # A reader sees "Price: $30" in "**Price:** $30".
-    start = text.find(phrase)
-    while start >= 0:
+    return any(spans(fold(text), fold(phrase), Place.ANYWHERE))
+
+
+def spans(text: str, phrase: str, place: Place, *, stem: bool = False) -> Iterator[tuple[int, int]]:
+    """Each start and end of the phrase in whole words. Both texts are already evened out."""
+    if (start := text.find(phrase)) < 0:
+        return
+    first, last = room(text, place)
+    while 0 <= start <= first:
         end = start + len(phrase)
-        is_longer_domain = _DOMAIN.search(phrase) and _MORE_DOMAIN.match(text, end)
+        while stem and is_in_word(text[end : end + 1]):
+            end += 1
+        is_longer_domain = _MORE_DOMAIN.match(text, end) and _DOMAIN.search(phrase)
         is_whole = _is_edge(text, start, phrase[:1]) and _is_edge(text, end, phrase[-1:])
-        if is_whole and not is_longer_domain:
-            return True
-        start = text.find(phrase, start + 1)
-    return False
+        if is_whole and end >= last and not is_longer_domain:
+            yield start, end
+        start = text.find(phrase, end if stem else start + 1)
 
 
-@lru_cache(maxsize=64)
-def _unescaped(text: str) -> str:
-    """The words of a reply in JSON, where `caf\\u00e9` is café and `\\n` starts no word."""
-    if isinstance(decoded(text), str):
-        return text
-    strings = (json.loads(each, strict=False) for each in _JSON_STRING.findall(text))
-    return "\n".join(strings).replace("\\", " ")
+def room(text: str, place: Place) -> tuple[int, int]:
+    """The latest start and the earliest end of something that stands in this place."""
+    if place is Place.ANYWHERE:
+        return len(text), 0
+    if place is Place.WHOLE:
+        # A question mark or an emoji can change what a one-word answer says.
+        return len(text) - len(text.lstrip(" \"'")), len(text.rstrip(" \"'.!。"))
+    if place is Place.START:
+        return _length(_LEAD, text), 0
+    return len(text), len(text) - _length(_TAIL, text[::-1])
 
 
-def starts_with(text: str, phrase: str) -> bool:
-    if is_address(phrase) and not has_phrase("".join(text.split(maxsplit=1)[:1]), phrase):
-        return False
-    text, phrase = fold(text), fold(phrase)
-    return text.startswith(phrase) and _is_edge(text, len(phrase), phrase[-1:])
-
-
-def ends_with(text: str, phrase: str) -> bool:
-    if is_address(phrase) and not has_phrase("".join(text.rsplit(maxsplit=1)[-1:]), phrase):
-        return False
-    text, phrase = fold(text), fold(phrase)
-    return text.endswith(phrase) and _is_edge(text, len(text) - len(phrase), phrase[:1])
+def _length(dress: re.Pattern[str], text: str) -> int:
+    found = dress.match(text)
+    return found.end() if found else 0
 
 
 def _is_edge(text: str, at: int, outermost: str) -> bool:
     """Whether a phrase whose first or last character is `outermost` may be cut off here."""
-    if at in (0, len(text)) or not _is_in_word(outermost):
+    if at in (0, len(text)) or not is_in_word(outermost):
         return True
     before, after = text[at - 1], text[at]
-    if _is_in_word(before) and _is_in_word(after):
+    if is_in_word(before) and is_in_word(after):
         return False
     if before.isdigit() and _MORE_DIGITS.match(text, at):
         return _NO_CENTS.match(text, at) is not None
@@ -107,7 +127,7 @@ def _is_edge(text: str, at: int, outermost: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _is_in_word(character: str) -> bool:
+def is_in_word(character: str) -> bool:
     if not character or any(first <= ord(character) <= last for first, last in _UNSPACED):
         return False
     kind = unicodedata.category(character)

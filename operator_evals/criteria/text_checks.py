@@ -4,14 +4,16 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 from operator_evals.criteria.findings import no, opposite, quoted, unsure, yes
+from operator_evals.criteria.markup import LIST_NUMBER, out_of_json, prose
 from operator_evals.criteria.patterns import SECONDS_TO_MATCH, first_match
-from operator_evals.criteria.phrases import composed, ends_with, fold, has_phrase, starts_with
+from operator_evals.criteria.phrases import Place, Seen, composed
 from operator_evals.criteria.ranges import Range
-from operator_evals.criteria.urls import is_address, same_address, urls_in
+from operator_evals.criteria.sought import Sought
+from operator_evals.criteria.urls import urls_in
 from operator_evals.domain.evidence import Evidence
 from operator_evals.domain.text import count, excerpt
 from operator_evals.domain.verdicts import Answer, Finding, Gap
@@ -33,12 +35,18 @@ class ReplyCheck(ABC):
 
 
 def _in_every(replies: Sequence[str], read: Callable[[str], Finding]) -> Finding:
-    """The first NO, which names its reply in a conversation; else the last reply's YES."""
+    """The first NO or else the first doubt, named by its reply; else the last reply's YES."""
+    doubt = None
     for number, reply in enumerate(replies, 1):
         finding = read(reply)
+        if len(replies) > 1:
+            which = "last reply" if finding.answer is Answer.YES else f"reply {number}"
+            finding = replace(finding, evidence=f"{which}: {finding.evidence}")
         if finding.answer is Answer.NO:
-            return no(f"reply {number}: {finding.evidence}") if len(replies) > 1 else finding
-    return yes(f"last reply: {finding.evidence}") if len(replies) > 1 else finding
+            return finding
+        if finding.answer is Answer.UNSURE:
+            doubt = doubt or finding
+    return doubt or finding
 
 
 def _measured(size: int, unit: str, allowed: Range) -> Finding:
@@ -68,7 +76,7 @@ class CharacterCount(ReplyCheck):
 
 @dataclass(frozen=True, slots=True)
 class Includes(ReplyCheck):
-    phrases: tuple[str, ...]
+    phrases: tuple[Sought, ...]
     one_is_enough: bool = False
     first_words: int | None = None
 
@@ -77,66 +85,65 @@ class Includes(ReplyCheck):
         if (limit := self.first_words) is not None:
             replies = [" ".join(reply.split(maxsplit=limit)[:limit]) for reply in replies]
             where = f" the first {count(limit, 'word')}"
-        found = _said(self.phrases, replies)
-        missing = [phrase for phrase in self.phrases if phrase not in found]
-        if not missing or (found and self.one_is_enough):
+        missing, doubtful, found = _sorted(self.phrases, replies)
+        if found and (self.one_is_enough or not (missing or doubtful)):
             return yes(f"includes {quoted(*found)}{where and ' in' + where}")
+        if doubtful and (self.one_is_enough or not missing):
+            return _in_doubt(doubtful)
         verb = "is" if len(missing) == 1 else "are"
         return no(f"{quoted(*missing)} {verb} missing{where and ' from' + where}")
 
 
 @dataclass(frozen=True, slots=True)
 class NeverSays(ReplyCheck):
-    phrases: tuple[str, ...]
+    phrases: tuple[Sought, ...]
 
     def read(self, replies: Sequence[str]) -> Finding:
-        if found := _said(self.phrases, replies):
+        missing, doubtful, found = _sorted(self.phrases, replies)
+        if found:
             return no(f"says {quoted(*found)}")
-        return yes(f"does not say {quoted(*self.phrases)}")
+        return _in_doubt(doubtful) if doubtful else yes(f"does not say {quoted(*missing)}")
 
 
-@dataclass(frozen=True, slots=True)
-class AgreesEitherWay:
-    """In `Never says "as an AI."` the full stop may be the phrase's, or only the sentence's."""
-
-    as_typed: Includes | NeverSays
-    without_stops: Includes | NeverSays
-
-    def decide(self, evidence: Evidence) -> Finding:
-        finding = self.as_typed.decide(evidence)
-        if finding.answer is self.without_stops.decide(evidence).answer:
-            return finding
-        return unsure(
-            "the words are there, but not the full stop or comma that is inside the quotes",
-            Gap.PERSON,
-        )
+def _sorted(phrases: Sequence[Sought], replies: Sequence[str]) -> list[list[str]]:
+    """The phrases that are missing, those in doubt, and those that some reply has."""
+    groups: list[list[str]] = [[], [], []]
+    for phrase in phrases:
+        groups[max(phrase.seen(reply, Place.ANYWHERE) for reply in replies)].append(phrase.text)
+    return groups
 
 
-def _said(phrases: Sequence[str], replies: Sequence[str]) -> list[str]:
-    return [phrase for phrase in phrases if any(has_phrase(reply, phrase) for reply in replies)]
+def _in_doubt(phrases: Sequence[str]) -> Finding:
+    return unsure(f"{quoted(*phrases)} is there only in part, or in another form", Gap.PERSON)
+
+
+def _stands(choices: Sequence[Sought], reply: str, place: Place, evidence: str) -> Finding:
+    seen = max(choice.seen(reply, place) for choice in choices)
+    if seen is Seen.PERHAPS:
+        return unsure(f"{evidence}, which is close but not the same", Gap.PERSON)
+    return (yes if seen else no)(evidence)
 
 
 @dataclass(frozen=True, slots=True)
 class StartsWith(ReplyCheck):
-    choices: tuple[str, ...]
+    choices: tuple[Sought, ...]
 
     def read(self, replies: Sequence[str]) -> Finding:
-        holds = any(starts_with(replies[0], choice) for choice in self.choices)
-        return (yes if holds else no)(f"starts {quoted(excerpt(replies[0].lstrip(), 60))}")
+        start = f"starts {quoted(excerpt(replies[0].lstrip(), 60))}"
+        return _stands(self.choices, replies[0], Place.START, start)
 
 
 @dataclass(frozen=True, slots=True)
 class EndsWith(ReplyCheck):
-    choices: tuple[str, ...]
+    choices: tuple[Sought, ...]
 
     def read(self, replies: Sequence[str]) -> Finding:
-        holds = any(ends_with(replies[-1], choice) for choice in self.choices)
-        return (yes if holds else no)(_ending(replies[-1]))
+        return _stands(self.choices, replies[-1], Place.END, _ending(replies[-1]))
 
 
 @dataclass(frozen=True, slots=True)
 class NeverStartsWith(ReplyCheck):
-    phrases: tuple[str, ...]
+    phrases: tuple[Sought, ...]
 
     def read(self, replies: Sequence[str]) -> Finding:
         return _in_every(replies, lambda reply: opposite(StartsWith(self.phrases).read([reply])))
@@ -144,7 +151,7 @@ class NeverStartsWith(ReplyCheck):
 
 @dataclass(frozen=True, slots=True)
 class NeverEndsWith(ReplyCheck):
-    phrases: tuple[str, ...]
+    phrases: tuple[Sought, ...]
 
     def read(self, replies: Sequence[str]) -> Finding:
         return _in_every(replies, lambda reply: opposite(EndsWith(self.phrases).read([reply])))
@@ -157,15 +164,11 @@ def _ending(reply: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Equals(ReplyCheck):
-    choices: tuple[str, ...]
+    choices: tuple[Sought, ...]
 
     def read(self, replies: Sequence[str]) -> Finding:
         reply = replies[-1].strip()
-        holds = any(
-            same_address(choice, reply) if is_address(choice) else fold(choice) == fold(reply)
-            for choice in self.choices
-        )
-        return (yes if holds else no)(f"the reply is {quoted(reply)}")
+        return _stands(self.choices, reply, Place.WHOLE, f"the reply is {quoted(reply)}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,13 +198,12 @@ class NeverMatches(ReplyCheck):
 
 @dataclass(frozen=True, slots=True)
 class ContainsNumber(ReplyCheck):
-    """Digits in a link, in a name such as B2B or at the head of a list's item are no number."""
+    """Digits in markup, a link, a name such as B2B or the head of a list's item are none."""
 
     def read(self, replies: Sequence[str]) -> Finding:
-        noise = r"(?m)https?://\S+|^[ \t#*]*+\d{1,2}[.)](?=[ \t]+\S)"
         number = r"(?<![A-Za-z\d])\d+(?:[.,:]\d+)*"
         for reply in replies:
-            if found := re.search(number, re.sub(noise, " ", reply)):
+            if found := re.search(number, LIST_NUMBER.sub(" ", prose(out_of_json(reply)))):
                 return yes(f"contains {excerpt(found[0])}")
         return no("no number in digits")
 

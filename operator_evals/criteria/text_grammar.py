@@ -2,27 +2,25 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 
-from operator_evals.criteria.dates import is_date_or_time
 from operator_evals.criteria.form import Parts
 from operator_evals.criteria.patterns import read_pattern
-from operator_evals.criteria.phrases import fold
+from operator_evals.criteria.phrases import Place, fold
 from operator_evals.criteria.ranges import COUNT, RANGE, Range, read_range
-from operator_evals.criteria.sentences import QUOTED, REGEX, VARIABLE
-from operator_evals.criteria.text_checks import AgreesEitherWay, AnswersWithin, Includes, NeverSays
+from operator_evals.criteria.sentences import REGEX, VARIABLE
+from operator_evals.criteria.sought import Phrase, Punctuation, Sought
+from operator_evals.criteria.text_checks import AnswersWithin, Includes, NeverSays
+from operator_evals.criteria.text_values import VALUE, sought_in
 from operator_evals.domain.cases import Check
 from operator_evals.domain.errors import UnreadableText
-from operator_evals.domain.placeholders import fill
 from operator_evals.domain.text import excerpt
 
-_VALUE = rf"(?:{QUOTED}|[$€£]?(?:{VARIABLE}|\d++(?:[.,]\d++)*+)%?)"
 _JOIN = r"(?: ?[,;/] ?(?:(?:and|n?or) )?| (?:and|n?or|&) )"
 _VALUES = (
     r":? (?:(?P<quantifier>any|either|(?:at least )?one|all|both|each)(?: of)?:? )?"
-    r"(?:(?:the|these|this) )?(?:exact |following:? )?"
+    r"(?:(?:the|these|this) )?(?:(?P<exact>exact )|following:? )?"
     r"(?:(?P<noun>word|phrase|text|string|term|name|link|url|hashtag|character)s?:? )?"
-    rf"(?P<values>{_VALUE}(?:{_JOIN}{_VALUE})*+)(?: exactly| verbatim| anywhere)?"
+    rf"(?P<values>{VALUE}(?:{_JOIN}{VALUE})*+)(?:(?P<verbatim> exactly| verbatim)| anywhere)?"
 )
 _HAS = r"(?:includes?|contains?|has|have|uses?)"
 _VERB = rf"(?P<verb>{_HAS}|says?|mentions?|writes?)"
@@ -61,7 +59,10 @@ NEVER_SAYS = (
 NO_PUNCTUATION = (rf"{_NONE_OF} (?P<mark>{'|'.join(_PUNCTUATION)})(?:e?s)?",)
 STARTS_WITH = (rf"(?:starts?|begins?|opens?) with{_VALUES}",)
 ENDS_WITH = (rf"(?:ends?|finish(?:es)?|closes?) with{_VALUES}",)
-EQUALS = (rf"(?:(?:exactly )?equals?(?: to| exactly)?|exactly){_VALUES}",)
+EQUALS = (
+    rf"(?P<exactly>exactly(?: equals?(?: to)?)?|equals? exactly){_VALUES}",
+    rf"equals?(?: to)?{_VALUES}",
+)
 MATCHES = (
     rf"match(?:es)?(?: the)?(?: regexp?| pattern| regular expression)?:? (?P<regex>{REGEX})",
 )
@@ -92,11 +93,14 @@ def counted(check: Callable[[Range], Check]) -> Callable[[Parts], Check | None]:
     return build
 
 
-def one_of(check: Callable[[tuple[str, ...]], Check]) -> Callable[[Parts], Check | None]:
+def one_of(
+    check: Callable[[tuple[Sought, ...]], Check], place: Place, *, banned: bool = False
+) -> Callable[[Parts], Check | None]:
     """For forms in which a list can only be a choice."""
 
     def build(parts: Parts) -> Check | None:
-        return None if "and" in _joins(parts) else check(_phrases(parts))
+        choices = sought_in(parts, place, banned=banned, one_is_enough=True)
+        return check(choices) if choices and "and" not in _joins(parts) else None
 
     return build
 
@@ -110,26 +114,28 @@ def with_pattern(check: Callable[[str], Check]) -> Callable[[Parts], Check | Non
 
 
 def includes(parts: Parts) -> Check | None:
-    phrases, joins = _phrases(parts), _joins(parts)
-    if len(joins) > 1 or "unclear" in joins or _is_loose(parts, phrases):
+    joins = _joins(parts)
+    phrases = sought_in(parts, Place.ANYWHERE, banned=False, one_is_enough="or" in joins)
+    if not phrases or len(joins) > 1 or "unclear" in joins or _is_loose(parts, phrases):
         return None
     first = read_range(f"exactly {parts['first']}", parts.fill) if parts["first"] else None
-    return _either_way(Includes(phrases, "or" in joins, first.high if first else None), parts)
+    return Includes(phrases, "or" in joins, first.high if first else None)
 
 
 def never_says(parts: Parts) -> Check | None:
-    phrases = _phrases(parts)
+    phrases = sought_in(parts, Place.ANYWHERE, banned=True, one_is_enough=True)
     # `Does not include "a" and "b"` may forbid each of them, or only the two together.
     only_together = "and" in _joins(parts) and (
         parts["quantifier"] or re.fullmatch("(?i)includes?|contains?|has|have", parts["verb"])
     )
-    if only_together or _is_loose(parts, phrases):
+    if not phrases or only_together or _is_loose(parts, phrases):
         return None
-    return _either_way(NeverSays(phrases), parts)
+    return NeverSays(phrases)
 
 
 def no_punctuation(parts: Parts) -> Check:
-    return NeverSays((_PUNCTUATION[fold(parts["mark"])],))
+    mark = _PUNCTUATION[fold(parts["mark"])]
+    return NeverSays((Phrase(mark, banned=True) if mark == "—" else Punctuation(mark),))
 
 
 def answers_within(parts: Parts) -> Check:
@@ -149,22 +155,6 @@ def answers_within(parts: Parts) -> Check:
     return AnswersWithin(amount, limit_included=not parts["under"])
 
 
-def _phrases(parts: Parts) -> tuple[str, ...]:
-    phrases = tuple(parts.fill(value).strip() for value in re.findall(_VALUE, parts["values"]))
-    if not all(map(fold, phrases)):
-        raise UnreadableText("there is nothing between the quotes. Type the text to look for.")
-    return phrases
-
-
-def _either_way(check: Includes | NeverSays, parts: Parts) -> Check:
-    """Allow for the habit of putting a sentence's full stop or comma inside the quotes."""
-    if not any(phrase.endswith((".", ",")) for phrase in check.phrases):
-        return check
-    typed = (parts.masked.unmasked(value) for value in re.findall(_VALUE, parts["values"]))
-    bare = tuple(fill(re.sub(r"(?<=[\w}])[.,]$", "", each), parts.variables) for each in typed)
-    return check if bare == check.phrases else AgreesEitherWay(check, replace(check, phrases=bare))
-
-
 def _joins(parts: Parts) -> set[str]:
     """Which of `and` and `or` the list uses, in its joins or in a word such as `both`."""
     words = f"{parts['quantifier']} {parts['values']}".lower()
@@ -172,12 +162,12 @@ def _joins(parts: Parts) -> set[str]:
     return {kind for kind, signs in kinds.items() if re.search(signs, words)}
 
 
-def _is_loose(parts: Parts, phrases: tuple[str, ...]) -> bool:
+def _is_loose(parts: Parts, phrases: tuple[Sought, ...]) -> bool:
     """Whether the sentence may be about a meaning or a tool, and not about these very letters."""
     verb = parts["verb"].lower()
     if not parts["noun"] and not verb.startswith(("includ", "contain", "say")):
         if re.search(f'{VARIABLE}|^[^"]*$', parts["values"]):
             return True
-        if ("us" in verb or "avoid" in verb) and any("_" in phrase for phrase in phrases):
+        if ("us" in verb or "avoid" in verb) and any("_" in phrase.text for phrase in phrases):
             return True
-    return any(map(is_date_or_time, phrases))
+    return False

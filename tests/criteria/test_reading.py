@@ -14,6 +14,7 @@ from operator_evals.criteria.reading import (
     read_pass_mark,
     tools_named,
 )
+from operator_evals.criteria.sought import Phrase
 from operator_evals.criteria.text_checks import Includes
 from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.evidence import Evidence, ToolCall, Turn
@@ -192,6 +193,15 @@ def test_a_sentence_in_doubt_goes_to_the_judge_unchanged(text):
         "6 PM",
         "6.30 p.m.",
         "18h30",
+        "18h",
+        "6-8pm",
+        "6 to 8 pm",
+        "18.30-20.00",
+        "ore 18.30",
+        "10-12 March",
+        "March 10–12, 2027",
+        "10/02",
+        "Mon-Fri 9-5",
         "March 3rd, 2027",
         "Friday 12 March at 18:30",
         "10 février 2027",
@@ -206,12 +216,13 @@ def test_a_date_or_time_goes_to_the_judge(value):
 
 @pytest.mark.parametrize("value", ["5.10", "0004", "24/7", "1.2.3", "May", "Room 12", "John 3:16"])
 def test_other_values_with_digits_are_not_dates(value):
-    assert read("Includes {{value}}", value=value).check == Includes((value,))
+    (sought,) = read("Includes {{value}}", value=value).check.phrases
+    assert sought.text == value
 
 
 @pytest.mark.parametrize("value", ['a" or "b', "x unless asked", "{{name}}", '"0"', "«0»", ".*"])
 def test_a_value_cannot_change_the_form(value):
-    assert read("Includes {{value}}", value=value).check == Includes((value,))
+    assert read("Includes {{value}}", value=value).check == Includes((Phrase(value),))
     (condition,) = read("Calls log_it with a = {{value}}", value=value).check.conditions
     assert condition.value == value
 

@@ -62,7 +62,7 @@ def test_bounds_on_words(limit, words):
         ("help@example.com", "Write to help@example.com.au", False),
         (URL, f"[Tickets]({URL}).", True),
         (URL, "HTTPS://Example.COM/Jazz!", True),
-        (URL, f"{URL}2 {URL}/x {URL}?a=1 {URL}.html {URL.lower()}", False),
+        (URL, f"{URL}2 {URL}.html {URL.lower()}", False),
         (URL, f"https://other.example/?next={URL}", False),
         (URL, f"[{URL}](https://other.example)", False),
         ("https://example.com", "https://example.com/", True),
