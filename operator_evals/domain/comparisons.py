@@ -6,7 +6,9 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
+
+from operator_evals.domain.moments import as_moment
 
 _OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
@@ -24,6 +26,18 @@ _NUMBER = re.compile(
     r"(-?)(?:[$€£]\s?)?((?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.\d+)?)(?:\s?[$€£])?"
 )
 _TRUTH = {True: ("true", "yes", "vero", "vrai"), False: ("false", "no", "falso", "faux")}
+_CURRENCY = "eur|usd|gbp|chf|cad|aud|jpy"
+_UNIT = re.compile(rf"^({_CURRENCY})\s?|\s?(%|{_CURRENCY})$", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"-?(?:[$€£]\s?)?(?:\d{1,3}(?:\.\d{3})++|\d++),\d\d?(?:\s?[$€£])?")
+
+
+class Quantity(NamedTuple):
+    number: Decimal
+    unit: str = ""
+
+    @property
+    def fraction(self) -> Decimal:
+        return self.number / 100 if self.unit == "%" else self.number
 
 
 def as_number(value: Any) -> Decimal | None:
@@ -33,6 +47,28 @@ def as_number(value: Any) -> Decimal | None:
         return number if number.is_finite() else None
     found = _NUMBER.fullmatch(value.strip()) if isinstance(value, str) else None
     return Decimal(found[1] + found[2].replace(",", "")) if found else None
+
+
+def as_quantity(value: Any) -> Quantity | None:
+    """As `as_number`, and also `12,50`, `15%` and `30 EUR`."""
+    unit = ""
+    if isinstance(value, float):
+        # Beyond 15 digits, a float holds only the noise of its arithmetic.
+        value = float(f"{value:.15g}")
+    elif isinstance(value, str):
+        value = value.strip()
+        if found := _UNIT.search(value):
+            unit, value = found[0].strip().lower(), value.replace(found[0], "", 1)
+        if _DECIMAL_COMMA.fullmatch(value):
+            value = value.replace(".", "").replace(",", ".")
+    number = as_number(value)
+    return None if number is None else Quantity(number, unit)
+
+
+def as_unitless(value: Any) -> Decimal | None:
+    """The number by which a value is put in order. `20%` has none, as it may be 20 or 0.2."""
+    quantity = as_quantity(value)
+    return quantity.number if quantity and not quantity.unit else None
 
 
 def as_amount(value: Any) -> float | None:
@@ -46,13 +82,13 @@ def as_text(value: Any) -> str:
 
 
 def holds(actual: Any, sign: str, wanted: Any) -> bool | None:
-    """Numbers compare as numbers, lists and objects item by item, and the rest as text in any case.
+    """Numbers and times compare by value, lists and objects by item, the rest as text in any case.
 
     None where an order is asked of something that is not a number.
     """
     if sign in ("=", "!="):
         return _equal(actual, wanted) == (sign == "=")
-    left, right = as_number(actual), as_number(wanted)
+    left, right = as_unitless(actual), as_unitless(wanted)
     return None if left is None or right is None else _OPERATORS[sign](left, right)
 
 
@@ -60,7 +96,7 @@ def _equal(left: Any, right: Any) -> bool:
     if isinstance(right, bool | list | Mapping) and isinstance(left, str):
         left, right = right, left
     if isinstance(left, bool) and isinstance(right, str):
-        return _folded(right) in _TRUTH[left]
+        return folded(right) in _TRUTH[left]
     if isinstance(left, list | Mapping) and isinstance(right, str):
         try:
             right = json.loads(right)
@@ -70,9 +106,20 @@ def _equal(left: Any, right: Any) -> bool:
         return len(left) == len(right) and all(map(_equal, left, right))
     if isinstance(left, Mapping) and isinstance(right, Mapping):
         return left.keys() == right.keys() and all(_equal(left[key], right[key]) for key in left)
-    numbers = as_number(left), as_number(right)
-    return _folded(left) == _folded(right) if None in numbers else numbers[0] == numbers[1]
+    return folded(left) == folded(right) or _same_quantity(left, right) or _same_time(left, right)
 
 
-def _folded(value: Any) -> str:
+def _same_quantity(left: Any, right: Any) -> bool:
+    if not (ours := as_quantity(left)) or not (theirs := as_quantity(right)):
+        return False
+    return ours.number == theirs.number and len({ours.unit, theirs.unit} - {""}) < 2
+
+
+def _same_time(left: Any, right: Any) -> bool:
+    if not (ours := as_moment(left)) or not (theirs := as_moment(right)):
+        return False
+    return ours.covers(theirs) and theirs.covers(ours) and ours.agrees_with(theirs)
+
+
+def folded(value: Any) -> str:
     return unicodedata.normalize("NFC", as_text(value).strip().casefold())
