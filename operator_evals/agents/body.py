@@ -32,9 +32,11 @@ class Body:
 
 
 class OutputPath:
+    """`$` alone is the whole reply, and has no `text`."""
+
     def __init__(self, path: str) -> None:
         self.text = path.strip().removeprefix("$").removeprefix(".")
-        if not _PATH.fullmatch(self.text):
+        if path.strip() != "$" and not _PATH.fullmatch(self.text):
             raise OperatorError(
                 f'`output_path` "{path}" is not a path. Write it as choices.0.message.content.'
             )

@@ -18,7 +18,7 @@ from operator_evals.agents.processes import Process, ending
 from operator_evals.agents.requests import answered_only, as_json, fields_of, out_of_time
 from operator_evals.domain.agent import Reply, Request
 from operator_evals.domain.errors import AgentFailed, AgentUnreachable, OperatorError
-from operator_evals.domain.replies import TOO_LONG, is_no_answer, read_reply
+from operator_evals.domain.replies import TOO_LONG, is_no_answer, read_data, read_reply
 from operator_evals.domain.settings import AgentSettings
 from operator_evals.domain.text import excerpt
 
@@ -99,7 +99,8 @@ class PythonAgent:
                 raise AgentFailed(f"The agent raised {message['problem']}")
             if is_no_answer(message["reply"]):
                 raise AgentFailed(answered_only(excerpt(as_json(message["reply"]), 400)))
-            return read_reply(message["reply"], message["seconds"])
+            read = read_reply if isinstance(message["reply"], str) else read_data
+            return read(message["reply"], message["seconds"])
 
     async def close(self) -> None:
         workers, self._workers = self._workers, []

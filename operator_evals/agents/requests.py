@@ -48,8 +48,5 @@ def out_of_time(timeout: float) -> str:
     return f"The agent did not answer within {timeout:g} s. If it needs longer, raise `timeout`."
 
 
-def answered_only(quoted: str) -> str:
-    return (
-        f"The agent answered only {quoted}. "
-        'If that is the reply, send it as text in {"output": "…"}.'
-    )
+def answered_only(quoted: str, fix: str = 'send it as text in {"output": "…"}') -> str:
+    return f"The agent answered only {quoted}. If that is the reply, {fix}."

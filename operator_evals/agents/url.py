@@ -19,6 +19,7 @@ from operator_evals.domain.replies import (
     MAX_REPLY_BYTES,
     TOO_LONG,
     is_no_answer,
+    read_data,
     read_reply,
     read_reply_at,
 )
@@ -154,9 +155,12 @@ class UrlAgent:
                 f"{self._place} answered with a web page, perhaps one that asks to sign in. Check "
                 '`url` and `headers`. If the page is the reply, send it as {"output": "…"}.'
             )
-        is_short_json = response.content_type == "application/json" and len(text) < 5000
-        if is_short_json and is_no_answer(decoded(text)):
-            raise AgentFailed(answered_only(self._endpoint.quoted(text)))
+        if self._path and not self._path.text:
+            return read_reply({"output": text}, seconds)
+        is_json = response.content_type == "application/json"
+        if is_json and len(text) < 5000 and is_no_answer(decoded(text), has_path=bool(self._path)):
+            quoted = self._endpoint.quoted(text)
+            raise AgentFailed(answered_only(quoted, 'set output_path = "$"'))
         if self._path and text.strip():
             whole = decoded(text)
             try:
@@ -167,11 +171,11 @@ class UrlAgent:
                     f"what arrived: {self._endpoint.quoted(text)}"
                 ) from None
             return read_reply_at(whole, part, seconds)
-        if response.content_type == "application/json" and text.startswith(('"', "null")):
+        if is_json and text.startswith(('"', "null")):
             # Web frameworks encode a returned string, or nothing, as JSON.
             with suppress(ValueError):
                 return read_reply(json.loads(text), seconds)
-        return read_reply(text, seconds)
+        return (read_data if is_json else read_reply)(text, seconds)
 
 
 async def _text_of(response: aiohttp.ClientResponse) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from operator_evals.domain.agent import Reply
 from operator_evals.domain.comparisons import as_amount, as_text
+from operator_evals.domain.envelopes import is_only_a_refusal, is_only_an_error, wrapped_reply
 from operator_evals.domain.errors import AgentFailed, AgentUnreachable, UnreadableText
 from operator_evals.domain.evidence import ToolCall, Usage
 from operator_evals.domain.json_values import decoded, plain
@@ -52,11 +53,24 @@ def read_reply_at(whole: Any, part: Any, seconds: float) -> Reply:
     return _said(reply)
 
 
-def is_no_answer(value: Any) -> bool:
-    """What a workflow hands back, as data, when a step came to nothing or failed."""
+def read_data(payload: Any, seconds: float) -> Reply:
+    """As `read_reply`, for JSON that came as data, and so may be only a wrapper around the text."""
+    value = _only_item(decoded(plain(payload)))
+    text = wrapped_reply(value) if isinstance(value, dict) and not _is_report(value) else None
+    return read_reply(payload if text is None else {**value, "output": text}, seconds)
+
+
+def is_no_answer(value: Any, *, has_path: bool = False) -> bool:
+    """What a workflow hands back, as data, when a step came to nothing or failed.
+
+    If the operator `has_path` to the text, `"success": false` may stand beside a real reply.
+    """
     if isinstance(value, list) and len(value) <= 1:
         value = value[0] if value else {}
-    return isinstance(value, dict) and value.keys() <= {"error"}
+    if not isinstance(value, dict) or first_of(value, CALL_LISTS):
+        return False
+    is_refusal = is_only_a_refusal(value) and not has_path
+    return value.keys() <= {"error"} or is_only_an_error(value) or is_refusal
 
 
 def _are_messages(value: Any) -> bool:

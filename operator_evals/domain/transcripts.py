@@ -88,6 +88,7 @@ def _outcome(item: Mapping[str, Any]) -> tuple[Any, bool]:
     return result, (
         any(report.get(flag) for report in reports for flag in ("is_error", "isError", "error"))
         or item.get("failed") is True
+        or item.get("success") is False
         or item.get("status") in ("error", "failed")
         or (isinstance(value, str) and value.lstrip()[:6].lower() == "error:")
     )

@@ -149,3 +149,9 @@ connect(AgentSettings("s", python="string:capwords"), pathlib.Path(), None)
 print({"aiohttp", "anthropic", "psutil"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"
+
+
+def test_a_wrapper_is_taken_off_a_dict_but_not_off_text(function):
+    ask = function("def answer(text): return {'response': text} if text == 'Hi' else text")
+    assert ask("Hi").output == "Hi"
+    assert ask('{"response": "Hi"}').output == '{"response": "Hi"}'

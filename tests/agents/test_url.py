@@ -270,3 +270,56 @@ def test_bad_settings_are_refused_before_any_call(reach, settings, words):
     with pytest.raises(OperatorError, match=words) as caught:
         reach(**{"url": "http://agent.invalid/run", **settings})
     assert "sesame" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"success": False, "error": "rate limit"},
+        {"error": "rate limit", "code": 429},
+        {"code": 429, "message": "rate limit"},
+        {"success": False, "message": "rate limit"},
+        {"response": "", "error": "rate limit"},
+        {"response": ""},
+        [{"answer": ""}],
+    ],
+)
+def test_an_error_or_an_empty_wrapper_fails(reach, agent_server, body):
+    url = agent_server(lambda _: body).url
+    with pytest.raises(AgentFailed, match=r"empty|rate limit.*output_path"):
+        reach(url=url)()
+    assert json.loads(reach(url=url, output_path="$")().output) == body
+
+
+@pytest.mark.parametrize(
+    ("body", "calls"),
+    [
+        ({"response": "Hi"}, None),
+        ({"reply": "Hi", "status": "ok", "error": None, "tool_calls": []}, ()),
+        ([{"answer": "Hi", "sessionId": "7"}], None),
+    ],
+)
+def test_a_wrapper_is_taken_off_the_text(reach, agent_server, body, calls):
+    reply = reach(url=agent_server(lambda _: body).url)()
+    assert (reply.output, reply.tool_calls) == ("Hi", calls)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"answer": "Paris"},
+        {"result": None},
+        {"reply": "Hi", "intent": "greeting"},
+        {"reply": "Hi", "status": "escalate"},
+        {"ok": False},
+        {"ok": False, "errors": ["no date"]},
+        {"error": "a typo", "line": 3},
+    ],
+)
+def test_an_agents_own_json_stays_whole(reach, agent_server, body):
+    assert json.loads(reach(url=agent_server(lambda _: body).url)().output) == body
+
+
+def test_a_refusal_is_a_reply_at_the_output_path(reach, agent_server):
+    url = agent_server(lambda _: {"success": False, "message": "Too late."}).url
+    assert reach(url=url, output_path="message")().output == "Too late."

@@ -192,6 +192,7 @@ def test_deepeval_calls_are_read():
     [
         ({"result": "x", "is_error": True}, True),
         ({"error": "timed out"}, True),
+        ({"success": False}, True),
         ({"result": {"error": "gone"}}, True),
         ({"result": '{"error": "gone"}'}, True),
         ({"result": " ERROR: gone"}, True),
