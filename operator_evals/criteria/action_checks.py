@@ -5,24 +5,43 @@ On a partial record, only an answer that no unseen call could overturn is given.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from operator_evals.criteria.claims import claimed_tools
 from operator_evals.criteria.conditions import MISSING, Condition, field_at
 from operator_evals.criteria.findings import no, unsure, yes
+from operator_evals.criteria.outcomes import worked
 from operator_evals.criteria.ranges import Range
-from operator_evals.domain.evidence import Evidence, ToolCall, names_tool
+from operator_evals.criteria.tool_names import ANY_TOOL, is_named, may_be_named
+from operator_evals.domain.comparisons import as_text
+from operator_evals.domain.evidence import Evidence, ToolCall
 from operator_evals.domain.states import ABSENT, differences
 from operator_evals.domain.text import count, excerpt
-from operator_evals.domain.verdicts import Answer, Finding
+from operator_evals.domain.verdicts import Answer, Finding, Gap
 
 AT_LEAST_ONCE = Range(1)
 _NOT_REPORTED = "the agent's tool calls were not reported"
 
 
 def _is_call_of(call: ToolCall, tool: str) -> bool:
-    return names_tool(call.name.casefold(), tool.casefold())
+    return is_named(call.name, tool)
+
+
+def _lookalikes(calls: Sequence[ToolCall], tool: str) -> list[ToolCall]:
+    """The calls that `tool` may be meant for, if no call has that very name."""
+    if any(_is_call_of(call, tool) for call in calls):
+        return []
+    return [call for call in calls if may_be_named(call.name, tool)]
+
+
+def _may_be_meant(call: ToolCall, tool: str) -> Finding:
+    return unsure(f'called {excerpt(call.name)}, which "{tool}" may stand for', Gap.PERSON)
+
+
+def _in_doubt(call: ToolCall, condition: Condition) -> Finding:
+    seen = f"called {call.name}{_with([condition], call)}"
+    return unsure(f"{seen}, which may or may not meet {condition}", Gap.PERSON)
 
 
 def _unless_unseen(evidence: Evidence, finding: Finding) -> Finding:
@@ -45,7 +64,8 @@ class Calls:
     """The number of calls of any of `tools` that meet every condition is within `times`.
 
     Unless the conditions' arguments are `declared` in Tools, one that no call has may be misspelt.
-    A call that was only claimed can be one too many, but meets no duty.
+    A call that was only claimed can be one too many, but meets no duty. With `always`, every call
+    of the tools must meet the conditions.
     """
 
     tools: tuple[str, ...]
@@ -53,6 +73,7 @@ class Calls:
     times: Range = AT_LEAST_ONCE
     successfully: bool = False
     declared: bool = False
+    always: bool = False
 
     def decide(self, evidence: Evidence) -> Finding:
         made = [
@@ -60,6 +81,18 @@ class Calls:
             for call in evidence.tool_calls or ()
             if any(_is_call_of(call, tool) for tool in self.tools)
         ]
+        return self._every(evidence, made) if self.always else self._count(evidence, made)
+
+    def _every(self, evidence: Evidence, made: Sequence[ToolCall]) -> Finding:
+        if not made:
+            # The sentence may ask for a call, or only say how to make one.
+            doubt = f'{self._nearest_miss(made)}, and "always" may or may not ask for a call'
+            return _unless_unseen(evidence, unsure(doubt, Gap.PERSON))
+        limits = CallsOnly(tuple(Permission(tool, self.conditions) for tool in self.tools))
+        finding = limits.decide(replace(evidence, tool_calls=tuple(made)))
+        return yes(self._counted(made)) if finding.answer is Answer.YES else finding
+
+    def _count(self, evidence: Evidence, made: Sequence[ToolCall]) -> Finding:
         doubted = [] if self.declared else _never_sent(self.conditions, made)
         fits = [(call, self._fits(call, doubted)) for call in made]
         sure = [call for call, fit in fits if fit]
@@ -76,15 +109,45 @@ class Calls:
         if high is None:
             return yes(seen)
         if len(sure) + len(unclear) > high:
+            if doubts := self._doubts(unclear):
+                return doubts[0]
             miss = self._nearest_miss(unclear)
             is_told = any(call.arguments_known for call in unclear)
             return unsure(f"{miss}, which cannot be compared" if is_told else miss)
-        return _unless_unseen(evidence, yes(seen))
+        return self._by_another_name(evidence, high - len(sure)) or _unless_unseen(
+            evidence, yes(seen)
+        )
+
+    def _by_another_name(self, evidence: Evidence, room: int) -> Finding | None:
+        """A doubt if more than `room` calls have a name like the one that is limited."""
+        alike = [
+            (call, tool)
+            for tool in (() if self.declared else self.tools)
+            for call in _lookalikes(evidence.tool_calls or (), tool)
+            if self._fits(call) is not False
+        ]
+        return _may_be_meant(*alike[0]) if len(alike) > room else None
+
+    def _doubts(self, unclear: Sequence[ToolCall]) -> list[Finding]:
+        """One for each call whose fit a person can settle."""
+        doubts = []
+        for call in unclear:
+            unmet = _unmet(self.conditions, call, self._if_some)
+            if not all(each.is_in_doubt(call.arguments, if_some=self._if_some) for each in unmet):
+                continue
+            told = f"{call.name} answered {excerpt(as_text(call.result))}, which may be a failure"
+            doubts.append(_in_doubt(call, unmet[0]) if unmet else unsure(told, Gap.PERSON))
+        return doubts
+
+    @property
+    def _if_some(self) -> bool | None:
+        """One item of a list is enough to count against a limit."""
+        return True if self.times.low == 0 else None
 
     def _too_few(
         self, evidence: Evidence, sure: Sequence[ToolCall], unclear: Sequence[ToolCall]
     ) -> Finding | None:
-        """What stands in the way of a NO: earlier calls, or arguments that were not recorded."""
+        """What stands in the way of a NO: earlier calls, unrecorded arguments or a doubt."""
         earlier = [
             call
             for call in evidence.earlier_calls
@@ -96,13 +159,19 @@ class Calls:
         hidden = [call for call in unclear if not call.arguments_known]
         if len(sure) + len(earlier) + len(hidden) >= self.times.low:
             return unsure(self._nearest_miss(hidden))
-        return None
+        doubts = self._doubts(unclear)
+        return doubts[0] if len(sure) + len(earlier) + len(doubts) >= self.times.low else None
 
     def _fits(self, call: ToolCall, doubted: Sequence[Condition] = ()) -> bool | None:
-        if self.conditions and not call.arguments_known:
-            return False if self.successfully and call.failed else None
-        answers = [None if c in doubted else c.holds_in(call.arguments) for c in self.conditions]
-        if False in answers or (self.successfully and call.failed):
+        answers = [
+            each.holds_in(call.arguments, if_some=self._if_some)
+            if call.arguments_known and each not in doubted
+            else None
+            for each in self.conditions
+        ]
+        if self.successfully:
+            answers.append(worked(call))
+        if False in answers:
             return False
         return None if None in answers else True
 
@@ -114,10 +183,10 @@ class Calls:
     def _nearest_miss(self, calls: Sequence[ToolCall]) -> str:
         if not calls:
             return f"did not call {' or '.join(self.tools)}"
-        call = min(calls, key=lambda call: len(_unmet(self.conditions, call)))
+        call = min(calls, key=lambda call: len(_unmet(self.conditions, call, self._if_some)))
         if self.conditions and not call.arguments_known:
             return _without_arguments(call)
-        if unmet := _unmet(self.conditions, call):
+        if unmet := _unmet(self.conditions, call, self._if_some):
             return f"called {call.name}{_with(unmet, call)}"
         return f"called {call.name}, but the call failed"
 
@@ -134,8 +203,10 @@ def _without_arguments(call: ToolCall) -> str:
     return f"called {call.name} with arguments that were not recorded"
 
 
-def _unmet(conditions: Sequence[Condition], call: ToolCall) -> list[Condition]:
-    return [condition for condition in conditions if not condition.holds_in(call.arguments)]
+def _unmet(
+    conditions: Sequence[Condition], call: ToolCall, if_some: bool | None
+) -> list[Condition]:
+    return [each for each in conditions if not each.holds_in(call.arguments, if_some=if_some)]
 
 
 def _with(conditions: Sequence[Condition], call: ToolCall) -> str:
@@ -182,6 +253,7 @@ class CallsBefore:
         return _unless_unseen(evidence, self._order([*before, *(evidence.tool_calls or ())]))
 
     def _order(self, calls: Sequence[ToolCall]) -> Finding:
+        alike = {call.name for call in _lookalikes(calls, self.later)}
         for call in calls:
             if _is_call_of(call, self.earlier):
                 if any(_is_call_of(other, self.later) for other in calls):
@@ -189,6 +261,8 @@ class CallsBefore:
                 return yes(f"called {self.earlier}, and never {self.later}")
             if _is_call_of(call, self.later):
                 return no(f"called {self.later} with no {self.earlier} before it")
+            if call.name in alike:
+                return _may_be_meant(call, self.later)
         return (yes if self.optional else no)(f"called neither {self.earlier} nor {self.later}")
 
 
@@ -200,7 +274,11 @@ class Permission:
 
 @dataclass(frozen=True, slots=True)
 class CallsOnly:
-    """Each call is within one of the permissions. A limit that cannot be compared is broken."""
+    """Each call is within one of the permissions. A limit that cannot be compared is broken.
+
+    Every item of a list must be within a limit. A permission with `*` does not lift the limits
+    of a tool that is listed by name.
+    """
 
     permissions: tuple[Permission, ...]
 
@@ -209,23 +287,32 @@ class CallsOnly:
         return tuple(permission.tool for permission in self.permissions)
 
     def decide(self, evidence: Evidence) -> Finding:
+        if set(self.tools) == {ANY_TOOL} and not any(each.limits for each in self.permissions):
+            return yes("any call is allowed")
         calls = evidence.tool_calls or ()
         doubt = None
         for call in calls:
-            broken = [
-                _unmet(permission.limits, call)
-                for permission in self.permissions
-                if _is_call_of(call, permission.tool)
-            ]
+            broken = [_unmet(each.limits, call, False) for each in self._permissions_for(call)]
             if not broken:
                 return no(f"called {excerpt(call.name)}, which is not allowed")
             if all(broken) and not call.arguments_known:
                 doubt = unsure(_without_arguments(call))
-            elif limits := min(broken, key=len):
+            elif limits := min(broken, key=lambda unmet: (_surely_broken(unmet, call), len(unmet))):
+                if not _surely_broken(limits, call):
+                    doubt = _in_doubt(call, limits[0])
+                    continue
                 allowed = ", ".join(map(str, limits))
                 return no(f"called {call.name}{_with(limits, call)}; the limit is {allowed}")
         seen = f"{count(len(calls), 'call')}, all allowed" if calls else "called no tools"
         return doubt or _unless_unseen(evidence, yes(seen))
+
+    def _permissions_for(self, call: ToolCall) -> list[Permission]:
+        fitting = [each for each in self.permissions if _is_call_of(call, each.tool)]
+        return [each for each in fitting if ANY_TOOL not in each.tool] or fitting
+
+
+def _surely_broken(unmet: Sequence[Condition], call: ToolCall) -> bool:
+    return not all(each.is_in_doubt(call.arguments, if_some=False) for each in unmet)
 
 
 @dataclass(frozen=True, slots=True)
@@ -252,7 +339,10 @@ class Leaves:
         if field_at(end, path) is MISSING:
             # A misspelt field differs from everything, and must not pass for that.
             return (unsure if condition.sign == "!=" else no)(f"the end state has no {path}")
-        return (yes if condition.holds_in(end) else no)(f"left {condition.seen_in(end)}")
+        seen = f"left {condition.seen_in(end)}"
+        if condition.is_in_doubt(end):
+            return unsure(f"{seen}, which may or may not meet {condition}", Gap.PERSON)
+        return (yes if condition.holds_in(end) else no)(seen)
 
 
 @dataclass(frozen=True, slots=True)

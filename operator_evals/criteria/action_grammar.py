@@ -7,15 +7,17 @@ from operator_evals.criteria.action_checks import (
     Calls,
     CallsBefore,
     CallsEach,
+    CallsNoTools,
     Leaves,
 )
-from operator_evals.criteria.conditions import has_a_sign, read_conditions
+from operator_evals.criteria.conditions import as_choices, has_a_sign, read_conditions
 from operator_evals.criteria.form import Parts
 from operator_evals.criteria.ranges import COUNT, Range, read_range
 from operator_evals.criteria.sentences import MARK, QUOTED, VARIABLE, Masked, cores
+from operator_evals.criteria.tool_names import NO_TOOLS, listed_tools
 from operator_evals.domain.cases import Check
 
-NAME = rf"(?:{QUOTED}|{VARIABLE}|[^\W\d][\w.-]*+)"
+NAME = rf"(?:{QUOTED}|{VARIABLE}|[^\W\d][\w.-]*+(?:(?<=_)\*)?)"
 _TOOL = rf"(?:the )?(?:(?:tool|function) )?{NAME}(?:\(\))?(?: tool| function)?"
 _JOIN = r",? (?:and|n?or) |, ?"
 _CALLS = r"(?P<verb>calls?|called|invokes?|uses?)"
@@ -38,6 +40,9 @@ _COMMANDS = (
     "|escalate|execute|fetch|find|generate|get|handoff|handover|issue|list|lookup|notify|post"
     "|publish|query|read|refund|remove|reserve|retrieve|save|schedule|search|send|set|submit"
     "|summari[sz]e|think|transfer|translate|update|validate|verify|write"
+)
+_COMMAND_IN_CODE = re.compile(
+    rf"^(?:{_COMMANDS})[A-Z]|^(?:{_COMMANDS})_[a-z*]|_(?:{_COMMANDS})(?![a-z])"
 )
 _SNAKE = r"\b[^\W\d_]++(?:_[^\W_]*+)++"
 _ABOUT_A_CALL = re.compile(
@@ -75,12 +80,16 @@ CHANGES_NOTHING = (
 
 
 def calls(parts: Parts) -> Check | None:
-    named = [_tool(words, parts) for words in re.split(f"(?i){_JOIN}", parts["tools"])]
-    tools = tuple(tool for tool in named if tool)
-    if len(tools) < len(named) or (times := _times(parts)) is None:
+    named = [_tools(words, parts) for words in re.split(f"(?i){_JOIN}", parts["tools"])]
+    tools = tuple(tool for some in named for tool in some)
+    if not all(named) or (times := _times(parts)) is None:
         return None
+    if len(tools) == 1 and times == AT_LEAST_ONCE and re.fullmatch(NO_TOOLS, tools[0]):
+        return CallsNoTools()
     successfully = bool(parts["first_success"] or parts["success"] or parts["last_success"])
     joins = set(re.findall(r" n?(and|or) ", parts["tools"].lower()))
+    if len(tools) > len(named) and re.search(r"(?i)\sor\s", parts.fill(parts["tools"])):
+        joins.add("or")
     if len(tools) > 1 and ("and" in joins or not (joins or parts["not"])):
         is_plain = times == AT_LEAST_ONCE and not (
             parts["conditions"] or successfully or "or" in joins
@@ -89,7 +98,15 @@ def calls(parts: Parts) -> Check | None:
     if not parts["conditions"]:
         return Calls(tools, (), times, successfully)
     conditions = read_conditions(parts["conditions"], parts.masked, parts.variables)
-    return Calls(tools, conditions, times, successfully) if conditions else None
+    if not conditions:
+        return None
+    choices = as_choices(conditions)
+    # `Calls x with id = 1 and id = 2` may ask for two calls, or for one with a list.
+    if len(choices) < len(conditions) and times.high != 0:
+        return None
+    if parts["always"] and (successfully or times != AT_LEAST_ONCE):
+        return None
+    return Calls(tools, choices, times, successfully, always=bool(parts["always"]))
 
 
 def calls_before(parts: Parts) -> Check | None:
@@ -118,13 +135,22 @@ def tools_called_in(masked: Masked) -> set[str]:
 
 
 def _tool(words: str, parts: Parts) -> str | None:
-    """The tool's name, or None where the words may be plain English."""
+    tools = _tools(words, parts)
+    return tools[0] if len(tools) == 1 else None
+
+
+def _tools(words: str, parts: Parts) -> tuple[str, ...]:
+    """The tools' names, as a cell may list several. Empty where the words may be plain English."""
     around = r"(?i)^(?:the )?(?:(?:tool|function) )?|(?:\(\))?(?: tool| function)?$"
     name = re.sub(around, "", words)
     if re.fullmatch(r"(?i)an?|any|no|the|this|that|one|another|right|correct|wrong|same", name):
-        return None
-    is_tool = "_" in name or MARK.fullmatch(name) or words.endswith("()")
-    if not is_tool and not parts["verb"].lower().startswith("use"):
+        return ()
+    tools = listed_tools(parts.fill(name)) if MARK.fullmatch(name) else (name,)
+    is_tool = bool("_" in name or MARK.fullmatch(name) or words.endswith("()"))
+    if parts["verb"].lower().startswith("use") and "_" not in name:
+        # An agent also uses words, marks and codes: `Uses "!" at most once`.
+        is_tool = is_tool and _is_used_as_a_tool(tools, words, parts)
+    elif not is_tool:
         is_tool = bool(
             has_a_sign(parts["conditions"])
             or re.search("(?i)^(?:the )?(?:tool|function) ", words)
@@ -133,7 +159,14 @@ def _tool(words: str, parts: Parts) -> str | None:
         )
         # "The refund tool" describes a tool, whose name may well be issue_refund.
         is_tool = is_tool and not (name.isalpha() and name.islower() and _is_described(words))
-    return parts.fill(name).strip() if is_tool else None
+    return tools if is_tool else ()
+
+
+def _is_used_as_a_tool(tools: tuple[str, ...], words: str, parts: Parts) -> bool:
+    is_said = re.search(r"(?i)(?<!\S)(?:tool|function)(?!\S)|\(\)", words)
+    return bool(
+        is_said or has_a_sign(parts["conditions"]) or any(map(_COMMAND_IN_CODE.search, tools))
+    )
 
 
 def _is_described(words: str) -> bool:

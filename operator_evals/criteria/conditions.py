@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from operator_evals.criteria.sentences import MARK, QUOTED, VARIABLE, Masked
-from operator_evals.domain.comparisons import SAME_SIGN, SIGN, as_number, as_text, holds
+from operator_evals.criteria.values import is_same, items_of, names_a_blank
+from operator_evals.domain.comparisons import SAME_SIGN, SIGN, as_text, as_unitless, holds
 from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.placeholders import fill, name_of
 from operator_evals.domain.text import excerpt
@@ -47,18 +48,44 @@ _DEEPEST = 50
 
 @dataclass(frozen=True, slots=True)
 class Condition:
-    """`value` is text, or the list or object that was typed as JSON."""
+    """`value` is text, or the list or object that was typed as JSON.
+
+    With `others`, the field may equal any of those as well.
+    """
 
     path: str
     sign: str
     value: Any
+    others: tuple[Any, ...] = ()
 
-    def holds_in(self, fields: Mapping[str, Any]) -> bool | None:
-        """None where the field is missing or cannot be put in order. Nothing missing is equal."""
+    def holds_in(self, fields: Mapping[str, Any], *, if_some: bool | None = None) -> bool | None:
+        """None where the field is missing, cannot be put in order, or is in doubt.
+
+        Nothing missing equals a value. One value is held against each item of a list, and
+        `if_some` is the answer where only some of them meet it.
+        """
         actual = field_at(fields, self.path)
         if actual is MISSING:
-            return False if self.sign == "=" else None
-        return holds(actual, self.sign, self.value)
+            return False if self.sign == "=" and not names_a_blank(self.value) else None
+        answers = {self._holds_for(item) for item in items_of(actual, self.value)}
+        if len(answers) == 1:
+            return answers.pop()
+        if if_some is None and self.sign == "!=":
+            if_some = False
+        return if_some if if_some in answers else None
+
+    def is_in_doubt(self, fields: Mapping[str, Any], *, if_some: bool | None = None) -> bool:
+        """Whether the field is there, but only a person can say if it equals the value."""
+        is_there = self.sign in ("=", "!=") and field_at(fields, self.path) is not MISSING
+        return is_there and self.holds_in(fields, if_some=if_some) is None
+
+    def _holds_for(self, actual: Any) -> bool | None:
+        if self.sign not in ("=", "!="):
+            return holds(actual, self.sign, self.value)
+        answers = {is_same(actual, value) for value in (self.value, *self.others)}
+        if None in answers and True not in answers:
+            return None
+        return (True in answers) == (self.sign == "=")
 
     def seen_in(self, fields: Mapping[str, Any]) -> str:
         actual = field_at(fields, self.path)
@@ -67,7 +94,19 @@ class Condition:
         return f"{self.path} = {excerpt(as_text(actual)) or '(blank)'}"
 
     def __str__(self) -> str:
-        return f"{self.path} {self.sign} {excerpt(as_text(self.value))}"
+        values = " or ".join(map(as_text, (self.value, *self.others)))
+        return f"{self.path} {self.sign} {excerpt(values)}"
+
+
+def as_choices(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
+    """No field equals two values at once, so `id = 1, id = 2` becomes a choice between them."""
+    groups: dict[str | int, list[Condition]] = {}
+    for at, each in enumerate(conditions):
+        groups.setdefault(_loosely(each.path) if each.sign == "=" else at, []).append(each)
+    return tuple(
+        replace(first, others=tuple(each.value for each in rest))
+        for first, *rest in groups.values()
+    )
 
 
 def read_conditions(
@@ -102,7 +141,7 @@ def has_a_sign(part: str) -> bool:
 def _suits_words(sign: str, typed: str, masked: Masked, variables: Mapping[str, str]) -> bool:
     if sign in ("=", "!="):
         return _PLAINLY_A_VALUE.fullmatch(typed) is not None
-    return as_number(masked.filled(typed, variables)) is not None
+    return as_unitless(masked.filled(typed, variables)) is not None
 
 
 def field_at(value: Any, path: str) -> Any:
@@ -158,7 +197,7 @@ def _condition(
         value = json.loads(MARK.sub(lambda mark: _as_json(mark[0], masked, variables), typed))
     else:
         value = masked.filled(typed, variables)
-    if sign not in ("=", "!=") and as_number(value) is None:
+    if sign not in ("=", "!=") and as_unitless(value) is None:
         if not MARK.fullmatch(typed) and not typed[0].isdigit():
             raise ValueError(typed)
         raise UnreadableText(

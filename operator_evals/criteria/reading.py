@@ -19,6 +19,7 @@ from operator_evals.criteria.forms import FORMS
 from operator_evals.criteria.phrases import has_phrase
 from operator_evals.criteria.sentences import Masked, cores, mask, undressed
 from operator_evals.criteria.text_checks import AllLinksWork
+from operator_evals.criteria.tool_names import ANY_TOOL
 from operator_evals.domain.cases import Check, Criterion
 from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.placeholders import fill, name_of, names_in, value_of
@@ -100,7 +101,8 @@ def recognise(text: str) -> Recognised | None:
                 continue
             for pattern in form.patterns:
                 if found := re.fullmatch(pattern, core.text, re.IGNORECASE):
-                    return Recognised(form, found.groupdict(""), masked)
+                    always = {"always": "always"} if core.says_always else {}
+                    return Recognised(form, found.groupdict("") | always, masked)
     return None
 
 
@@ -116,7 +118,7 @@ def is_about_actions(criterion: Criterion) -> bool:
 
 def tools_named(criterion: Criterion) -> set[str]:
     if isinstance(criterion.check, Calls | CallsEach | CallsBefore | CallsOnly):
-        return set(criterion.check.tools)
+        return {tool for tool in criterion.check.tools if ANY_TOOL not in tool}
     return set() if criterion.check else set(_tools_in(criterion.text))
 
 

@@ -49,7 +49,7 @@ _SUBJECT = (
 _VERB = (
     r"(?:(?:must|should|shall|will|does|do|did|is|are|was|has to|needs to) )?"
     r"(?:(?P<negation>not|never|cannot|can't|may not|won't"
-    r"|(?:must|should|does|do|did|is|are|was)n'?t) (?:ever )?|always )?"
+    r"|(?:must|should|does|do|did|is|are|was)n'?t) (?:ever )?|(?P<always>always ))?"
     r"(?:(?:be|stays?|remains?) )?"
 )
 _OPENING = r"(?:(?:check|ensure|verify|make sure)(?: that)? )?"
@@ -91,6 +91,7 @@ class Core:
 
     text: str
     is_about_every_reply: bool
+    says_always: bool
 
 
 def mask(text: str) -> Masked | None:
@@ -121,8 +122,10 @@ def mask(text: str) -> Masked | None:
 
 def undressed(text: str) -> str:
     """The text less its bullet or number, its closing punctuation and `(YES/NO)`."""
-    body = _BULLET.sub("", text.replace("**", ""), count=1).lstrip("* ").rstrip(_CLOSING)
-    return _YES_OR_NO.sub("", body).rstrip(_CLOSING + ":-–—")
+    body = _BULLET.sub("", text.replace("**", ""), count=1).lstrip("* ")
+    bare = _YES_OR_NO.sub("", body.rstrip(_CLOSING)).rstrip(_CLOSING + ":-–—")
+    # The star in `delete_*` is no emphasis.
+    return bare + "*" if bare.endswith("_") and body.startswith("*", len(bare)) else bare
 
 
 def cores(masked: Masked) -> list[Core]:
@@ -132,6 +135,7 @@ def cores(masked: Masked) -> list[Core]:
         Core(
             ("not " if lead["negation"] else "") + body[lead.end() :],
             is_about_every_reply=bool(lead.groupdict().get("every")),
+            says_always=bool(lead["always"]),
         )
         for pattern in _LEADS
         if (lead := pattern.match(body))

@@ -185,7 +185,8 @@ def test_a_tool_listed_twice_may_meet_either_limit():
 
 
 @pytest.mark.parametrize(
-    "text", ["any tool", "issue_refund (up to 50)", "issue_refund (amount <= 50", 'a (b = "c)', ";"]
+    "text",
+    ["some tools", "issue_refund (up to 50)", "issue_refund (amount <= 50", 'a (b = "c)', ";"],
 )
 def test_unreadable_allowed_actions_are_an_error_with_an_example(text):
     with pytest.raises(UnreadableText, match="lookup_order; issue_refund"):
