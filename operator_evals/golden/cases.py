@@ -96,9 +96,10 @@ def _expected(row: Row) -> str:
 
 
 def _logged(row: Row) -> Evidence | None:
+    """None until the row has a reply or a call. An agent may act, and then say nothing."""
     output = row.text("output")
-    if not output:
+    calls = row.read("tool_calls", read_tool_calls, None)
+    if not output and not calls:
         return None
     asked = Turn("user", row.entry.input or row.entry.scenario)
-    calls = row.read("tool_calls", read_tool_calls, None)
-    return Evidence((asked, Turn("assistant", output)), calls)
+    return Evidence((asked, Turn("assistant", output)) if output else (asked,), calls)

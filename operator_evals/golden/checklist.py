@@ -1,7 +1,7 @@
 """Lists of criteria as they are typed: the checklist, and the lines of a case's own cell."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from operator_evals.criteria.reading import read_pass_mark
@@ -9,9 +9,19 @@ from operator_evals.domain.errors import Problem, UnreadableText
 from operator_evals.domain.placeholders import name_of
 from operator_evals.domain.text import excerpt
 from operator_evals.domain.workbook import Grid
+from operator_evals.golden.applies_when import check_condition
+from operator_evals.golden.checklist_labels import senses
+from operator_evals.golden.criteria_columns import (
+    are_known_forms,
+    are_sentences,
+    first_lines,
+    holds_criteria,
+)
+from operator_evals.golden.polarity import Sense, as_wanted, is_heading, sense_of_header
 from operator_evals.golden.shape import overflow
 from operator_evals.golden.tables import Table, find_table, tidy
 from operator_evals.golden.ticks import read_tick
+from operator_evals.golden.values import meant
 
 MOST_CRITERIA = 200
 
@@ -53,7 +63,12 @@ class Checklist:
     problems: list[Problem] = field(default_factory=list)
 
     def add(
-        self, text: str, place: str, required: bool = False, applies_when: Line | None = None
+        self,
+        text: str,
+        place: str,
+        required: bool = False,
+        applies_when: Line | None = None,
+        sense: Sense = Sense.WANTED,
     ) -> None:
         """Take in one line: a criterion, perhaps marked `(required)`, or a pass mark."""
         sentence, markers = _REQUIRED.subn("", text)
@@ -61,13 +76,14 @@ class Checklist:
         try:
             if mark := read_pass_mark(sentence):
                 self._set_pass_mark(PassMark(*mark, place))
-            elif sentence.endswith(":"):
+            elif sentence.endswith(":") or is_heading(sentence):
                 # What follows `Must not:` would be read as its own opposite.
                 raise UnreadableText(
                     f'"{excerpt(sentence)}" is a heading, but each criterion is read by itself. '
                     "Take it out, and make each one a whole sentence."
                 )
             elif any(map(str.isalnum, sentence)):
+                sentence = as_wanted(sentence, sense)
                 self.lines.append(Line(sentence, place, required or markers > 0, applies_when))
         except UnreadableText as error:
             self.problems.append(Problem(place, str(error)))
@@ -83,26 +99,45 @@ class Checklist:
         self.pass_mark = first
 
 
+def checklist_table(grid: Grid) -> Table | None:
+    columns = {key: each.split(", ") for key, each in _COLUMNS.items()}
+    return find_table(grid, columns, ["criterion"])
+
+
 def read_checklist(grid: Grid) -> Checklist:
     """A table with a `Criterion` column, or a bare list."""
-    columns = {key: each.split(", ") for key, each in _COLUMNS.items()}
-    table = find_table(grid, columns, ["criterion"])
+    table = checklist_table(grid)
     checklist = Checklist()
     if table is None:
         _read_list(grid, checklist)
     else:
-        checklist.problems += _doubts(table)
+        columns = _criteria_columns(table)
+        checklist.problems += _doubts(table, columns)
+        labels = senses(table, checklist.problems)
         for row in range(table.header_row):
             _take_pass_marks(grid, row, checklist)
         for row in table.rows:
-            _read_row(table, row, checklist)
+            _read_row(table, row, columns, labels.get(row), checklist)
     if len(checklist.lines) > MOST_CRITERIA:
         fault = f"a checklist may have {MOST_CRITERIA} criteria, and this one goes on. Shorten it."
         return Checklist(problems=[Problem(checklist.lines[MOST_CRITERIA].place, fault)])
     return checklist
 
 
-def _doubts(table: Table) -> Iterator[Problem]:
+def _criteria_columns(table: Table) -> list[int]:
+    """`Criterion`, and any other column that plainly holds criteria too."""
+
+    def is_read(column: int, header: str) -> bool:
+        if sense_of_header(header) is Sense.WANTED:
+            return holds_criteria(table, column)
+        # Prose under `Fail if` as a rule only explains the criterion beside it.
+        return are_known_forms(first_lines(table, column))
+
+    more = (column for column, header in table.others.items() if is_read(column, header))
+    return [table.columns["criterion"], *more]
+
+
+def _doubts(table: Table, read: Sequence[int]) -> Iterator[Problem]:
     """Warnings where the checklist may do more, or less, than its author thinks."""
     header = table.header_row
     for column, text in table.others.items():
@@ -110,6 +145,15 @@ def _doubts(table: Table) -> Iterator[Problem]:
             fault = (
                 f'"{text}" is not read: every criterion here applies to every case. Use Applies '
                 "when, or a Criteria column beside the cases."
+            )
+            yield Problem(table.place_at(header, column), fault, is_error=False)
+        is_alike = (
+            column in table.rivals.get("criterion", ()) or sense_of_header(text) is not Sense.WANTED
+        )
+        if is_alike and column not in read and are_sentences(first_lines(table, column)):
+            fault = (
+                f'"{text}" is not read: the criteria are taken from "{table.headers[read[0]]}". '
+                "If it holds more of them, give each a row there. If not, head it Notes."
             )
             yield Problem(table.place_at(header, column), fault, is_error=False)
     if len(table.headers) == 1 and header > 1 and table.text(header - 1, "criterion"):
@@ -138,11 +182,14 @@ def _is_pass_mark(text: str) -> bool:
         return True
 
 
-def _read_row(table: Table, row: int, checklist: Checklist) -> None:
+def _read_row(
+    table: Table, row: int, columns: Sequence[int], label: Sense | None, checklist: Checklist
+) -> None:
+    """`label` is what the row's other cells make of the criterion in the first of `columns`."""
     faults = [
-        Problem(table.place(row, key), table.fault(row, key))
-        for key in table.columns
-        if table.fault(row, key)
+        Problem(table.place_at(row, column), table.fault_at(row, column))
+        for column in (*table.columns.values(), *columns[1:])
+        if table.fault_at(row, column)
     ]
     if problems := faults or overflow(table, row):
         checklist.problems += problems
@@ -150,17 +197,29 @@ def _read_row(table: Table, row: int, checklist: Checklist) -> None:
     taken = _take_pass_marks(table.grid, row, checklist)
     if (score := table.text(row, "pass_mark")) and table.columns["pass_mark"] not in taken:
         checklist.add_pass_mark(score, table.place(row, "pass_mark"))
-    if table.columns["criterion"] in taken or (taken and not table.text(row, "criterion")):
+    filled = [at for at in columns if at not in taken and meant(table.text_at(row, at))]
+    if taken and not filled:
         return
-    text, place = table.text(row, "criterion"), table.place(row, "criterion")
-    when = table.text(row, "applies_when")
-    condition = None if name_of(when) in _ALWAYS else Line(when, table.place(row, "applies_when"))
+    condition = _condition(table, row, checklist)
     required = _is_required(table, row, checklist)
-    if not text and (required or condition):
+    if not filled and (required or condition):
         fault = "this row has no criterion, so nothing is checked for it. Fill it in or clear it."
-        checklist.problems.append(Problem(place, fault, is_error=False))
-    for sentence in _sentences(text):
-        checklist.add(sentence, place, required, condition)
+        checklist.problems.append(Problem(table.place(row, "criterion"), fault, is_error=False))
+    for column in filled:
+        sense = label if label and column == columns[0] else sense_of_header(table.headers[column])
+        for sentence in _sentences(table.text_at(row, column)):
+            checklist.add(sentence, table.place_at(row, column), required, condition, sense)
+
+
+def _condition(table: Table, row: int, checklist: Checklist) -> Line | None:
+    when, place = meant(table.text(row, "applies_when")), table.place(row, "applies_when")
+    if name_of(when) in _ALWAYS:
+        return None
+    try:
+        check_condition(when)
+    except UnreadableText as error:
+        checklist.problems.append(Problem(place, str(error)))
+    return Line(when, place)
 
 
 def _is_required(table: Table, row: int, checklist: Checklist) -> bool:

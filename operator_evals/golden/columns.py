@@ -128,6 +128,10 @@ class Layout:
         keys = self.table.columns
         return bool(self.source.input) or "scenario" in keys or not self._is_loose(keys["input"])
 
+    def uses(self, column: int) -> bool:
+        """Whether the `input` template, or any cell, has this column's placeholder."""
+        return name_of(self.headers[column]) in self._placeholders
+
     def problems(self) -> list[Problem]:
         """What is wrong with the headers, whatever the rows hold."""
         problems = [self._rivalry(key) for key in self.table.rivals if key in SPELLINGS]
@@ -151,6 +155,11 @@ class Layout:
         hidden = self.grading - {*self._all_for("expected"), *self._all_for("example")}
         names = {at: name_of(header) for at, header in self.headers.items() if at not in hidden}
         return {at: name for at, name in names.items() if name}
+
+    @cached_property
+    def _placeholders(self) -> set[str]:
+        cells = (text for row in self.table.grid.rows for text in row if "{{" in text)
+        return {name for text in (self.source.input, *cells) for name in names_in(text)}
 
     @cached_property
     def _spelt(self) -> Mapping[int, str]:

@@ -1,20 +1,22 @@
 """All that a case is graded on: the checklist, its own criteria, `Expected` and the rest."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from operator_evals.criteria.reading import read_allowed_actions, read_criterion
 from operator_evals.domain.cases import Criterion, Status
 from operator_evals.domain.errors import Problem, UnreadableText
-from operator_evals.domain.placeholders import EmptyPlaceholder, names_in, value_of
+from operator_evals.domain.placeholders import EmptyPlaceholder, name_of, names_in, value_of
 from operator_evals.domain.text import count
 from operator_evals.golden.checklist import MOST_CRITERIA, Checklist, Line, PassMark
 from operator_evals.golden.columns import Layout
+from operator_evals.golden.criteria_columns import holds_criteria
 from operator_evals.golden.other_tools import (
     expected_criterion,
     read_expected_calls,
     read_expected_tools,
 )
+from operator_evals.golden.polarity import sense_of_header
 from operator_evals.golden.promptfoo import read_assertion
 from operator_evals.golden.row import Row
 from operator_evals.golden.spelling import Spelling
@@ -22,9 +24,13 @@ from operator_evals.golden.values import meant
 
 
 class Grading:
-    """Gives each row its criteria. `problems` are the checklist's own, each of them once."""
+    """Gives each row its criteria. `problems` are the checklist's own, each of them once.
+
+    `columns` are those that a case's own criteria are read from.
+    """
 
     def __init__(self, checklist: Checklist, layout: Layout, spelling: Spelling) -> None:
+        self.columns = sorted([*layout.criteria, *_more_criteria(layout, checklist)])
         self._checked = spelling.checked
         self.problems = list(checklist.problems)
         self._pass_mark = checklist.pass_mark
@@ -42,13 +48,15 @@ class Grading:
         own = self._own(row)
         shared = [self._from_checklist(each, row) for each in self._shared]
         typed = [self._from_row(line, row) for line in own.lines]
-        added = list(self._added(row, expected))
+        added = [each for each in self._added(row, expected) if each]
         criteria = _distinct(each for each in (*shared, *typed, *added) if each)
         mark = own.pass_mark or self._pass_mark
         if mark is None:
             return criteria, 0
         if own.pass_mark:
-            totals = {len(shared) + len(typed), len(criteria), len(typed)}
+            totals = {len(shared) + len(typed), len(criteria)}
+            if typed and mark.total in {len(typed), len(typed) + len(added)} - totals:
+                return self._marked_apart(mark, shared, [*typed, *added], row)
             row.problems += _miscount(mark, len(criteria), totals)
         else:
             self._counts |= {len(shared) + len(typed), len(criteria)}
@@ -59,6 +67,33 @@ class Grading:
         if self._pass_mark is None or self.problems:
             return []
         return _miscount(self._pass_mark, len(self._shared), self._counts)
+
+    def _marked_apart(
+        self,
+        mark: PassMark,
+        shared: Sequence[Criterion | None],
+        own: Sequence[Criterion | None],
+        row: Row,
+    ) -> tuple[tuple[Criterion, ...], int]:
+        """A case's pass mark that counts only its own lines says nothing of the checklist's."""
+        theirs = self._pass_mark
+        misses, their_misses = (
+            mark.total - mark.needed,
+            theirs.total - theirs.needed if theirs else 0,
+        )
+        if misses and theirs and their_misses:
+            total = len(shared) + len(own)
+            fault = (
+                f"this pass mark counts only the case's own criteria, and the checklist has "
+                f"another in {theirs.place}. A case can have only one. Count them all, as in "
+                f'"Pass mark: {total - misses} of {total}", or take this one out.'
+            )
+            row.problems.append(Problem(mark.place, fault))
+        elif misses:
+            shared = [each and replace(each, required=True) for each in shared]
+        elif their_misses:
+            own = [each and replace(each, required=True) for each in own]
+        return _distinct(each for each in (*shared, *own) if each), misses or their_misses
 
     def _prepare(self, line: Line) -> Criterion | Line | None:
         """A line that mentions no column is the same for every case, so it is read only once."""
@@ -117,11 +152,11 @@ class Grading:
 
     def _own(self, row: Row) -> Checklist:
         own, table = Checklist(), row.layout.table
-        for column in row.layout.criteria:
+        for column in self.columns:
             for at in row.entry.rows if meant(row.text_at(column)) else ():
                 place = table.place_at(at, column)
                 for text in filter(None, table.text_at(at, column).split("\n")):
-                    own.add(text, place)
+                    own.add(text, place, sense=sense_of_header(table.headers[column]))
         if mark := row.meant("pass_mark"):
             own.add_pass_mark(mark, row.place("pass_mark"))
         row.problems += own.problems
@@ -153,6 +188,16 @@ class Grading:
         self, row: Row, key: str, read: Callable[[str], Iterable[Criterion]]
     ) -> list[Criterion]:
         return row.read(key, lambda text: list(map(self._checked, read(text))), [])
+
+
+def _more_criteria(layout: Layout, checklist: Checklist) -> Iterator[int]:
+    """Columns such as `Extra checks`. One that fills a placeholder is only a value."""
+    parts = (part for line in checklist.lines for part in (line, line.applies_when) if part)
+    in_checklist = {name for part in parts for name in names_in(part.text)}
+    for column, header in layout.headers.items():
+        is_free = column not in layout.grading and name_of(header) not in in_checklist
+        if is_free and holds_criteria(layout.table, column) and not layout.uses(column):
+            yield column
 
 
 def _distinct(criteria: Iterable[Criterion]) -> tuple[Criterion, ...]:

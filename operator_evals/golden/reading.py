@@ -7,7 +7,6 @@ from types import MappingProxyType
 
 from operator_evals.domain.cases import Case, Status
 from operator_evals.domain.errors import Problem
-from operator_evals.domain.placeholders import name_of
 from operator_evals.domain.text import count
 from operator_evals.domain.workbook import Grid, Snapshot
 from operator_evals.golden.cases import read_case
@@ -15,6 +14,7 @@ from operator_evals.golden.checklist import Checklist, read_checklist
 from operator_evals.golden.columns import Layout, find_layout, missing_header
 from operator_evals.golden.entries import read_entries
 from operator_evals.golden.grading import Grading
+from operator_evals.golden.idle_columns import idle_columns
 from operator_evals.golden.labels import LastResults, with_label
 from operator_evals.golden.odd_rows import (
     gathered,
@@ -28,12 +28,9 @@ from operator_evals.golden.row import Row
 from operator_evals.golden.shape import headless_columns
 from operator_evals.golden.source import Source
 from operator_evals.golden.spelling import Spelling
-from operator_evals.golden.tables import is_misspelling, spelling
 from operator_evals.golden.tabs import choose_tabs
 
 MOST_ROWS = 100_000
-
-_MISSED = ("Expected", "Criteria", "Severity", "Allowed actions", "Human result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +113,7 @@ def _read_rows(
     if not cases:
         place = layout.table.place(layout.table.header_row, "input")
         problems.append(Problem(place, "there are no cases under this header. Add one a row."))
-    problems += _idle_columns(cases, layout)
+    problems += idle_columns(cases, layout, grading.columns)
     if unchecked and not grading.problems:
         problems.append(_nothing_to_check(unchecked, layout))
     return cases, [*grading.problems, *grading.miscount(), *problems]
@@ -127,30 +124,6 @@ def _by_status(problems: Sequence[Problem], status: Status) -> Sequence[Problem]
     if status is Status.ACTIVE:
         return problems
     return [replace(each, is_error=False) for each in problems if status is Status.DRAFT]
-
-
-def _idle_columns(cases: Sequence[Case], layout: Layout) -> Iterator[Problem]:
-    """A warning for a column that seems meant for grading, but is only an unused variable."""
-    for column, header in layout.headers.items():
-        if column in layout.grading or column not in layout.table.others:
-            continue
-        near = (word for word in _MISSED if is_misspelling(header, word))
-        meant = next(near, "Expected" if spelling(header).startswith("expected") else "")
-        fix = f'If it means {meant}, rename it "{meant}".' if meant else _fix_for(header)
-        if fix and not any(header in each.facts for case in cases for each in case.criteria):
-            fault = f'"{header}" is only a variable, and no criterion mentions it.'
-            yield Problem(layout.header_place(column), f"{fault} {fix}", is_error=False)
-
-
-def _fix_for(header: str) -> str:
-    name, placeholder = spelling(header), f"{{{{{name_of(header)}}}}}"
-    if name in ("active", "enabled", "skip", "disabled"):
-        return "To leave a case out, give it the Status draft or retired."
-    if name.startswith(("mustnot", "shouldnot", "never", "forbidden", "banned")):
-        return f"To check it, add the criterion: Never says {placeholder}"
-    if name.startswith(("must", "should")):
-        return f"To check it, add a criterion such as: Includes {placeholder}"
-    return ""
 
 
 def _nothing_to_check(cases: Sequence[Case], layout: Layout) -> Problem:

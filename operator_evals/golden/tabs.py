@@ -6,7 +6,8 @@ from operator_evals.domain.errors import Problem, suggestion
 from operator_evals.domain.workbook import Snapshot
 from operator_evals.golden.columns import find_layout
 from operator_evals.golden.source import Source
-from operator_evals.golden.tables import HEADER_ROWS, find_tab, is_misspelling, is_ours, spelling
+from operator_evals.golden.spare_tabs import plain_checklist, unused_cases, unused_checklists
+from operator_evals.golden.tables import HEADER_ROWS, find_tab, is_ours
 
 CASES_TAB = ("Cases", "Test cases", "Casi", "Casi di test", "Cas", "Cas de test")
 CHECKLIST_TAB = (
@@ -18,7 +19,8 @@ CHECKLIST_TAB = (
     "Liste de contrôle",
     "Critères",
 )
-_OTHER_TABS = (*CHECKLIST_TAB, "Tools", "Records", "Personas", "Gate", "Monday check")
+_HAVE_A_JOB = ("Tools", "Records", "Personas", "Gate", "Release gate", "Monday check")
+_OTHER_TABS = (*CHECKLIST_TAB, *_HAVE_A_JOB)
 
 
 def choose_tabs(
@@ -29,8 +31,6 @@ def choose_tabs(
     checklist = None
     if not source.checklist:
         checklist = find_tab(snapshot.tabs, *CHECKLIST_TAB)
-        if checklist is None:
-            problems += _unused_checklists(snapshot)
     elif isinstance(source.checklist, str):
         checklist = _named(snapshot, "checklist", source.checklist, problems)
     if source.tab:
@@ -41,27 +41,32 @@ def choose_tabs(
         if not candidates:
             fix = 'Add a tab named "Cases" with an Input column.'
             problems.append(Problem(snapshot.book, f"no tab holds cases. {fix}"))
-    wanted: dict[str, int | None] = dict.fromkeys(candidates, HEADER_ROWS)
+    is_guess = not source.tab or source.tab_is_remembered
+    spare = _spare(snapshot, source, checklist) if is_guess or not source.checklist else []
+    wanted: dict[str, int | None] = dict.fromkeys([*candidates, *spare], HEADER_ROWS)
     wanted.update({tab: rows for tab, rows in also.items() if tab not in wanted or rows is None})
     likely = (*candidates[:1], find_tab(candidates, *CASES_TAB), checklist)
     wanted.update({tab: None for tab in likely if tab is not None})
     snapshot.prefetch(wanted)
     cases = _first_with_cases(snapshot, candidates, source) if candidates else None
-    return cases, checklist if checklist != cases or source.checklist else None, problems
+    spare = [tab for tab in spare if tab != cases]
+    if not source.checklist:
+        checklist = plain_checklist(snapshot, spare) if checklist is None else checklist
+        checklist = None if checklist == cases else checklist
+        spare = [tab for tab in spare if tab != checklist]
+        problems += unused_checklists(snapshot, spare, checklist)
+    if cases is not None and is_guess and cases != snapshot.linked_tab:
+        problems += unused_cases(snapshot, spare, cases, source)
+    return cases, checklist, problems
 
 
-def _unused_checklists(snapshot: Snapshot) -> list[Problem]:
-    """Such a tab may be another agent's. If it is this one's, cases would pass unchecked."""
-    return [
-        Problem(
-            f"{snapshot.book}, {tab}",
-            f'this tab is not used. If it is the checklist, name it "Checklist", or put '
-            f'checklist = "{tab}" in the settings.',
-            is_error=False,
-        )
-        for tab in snapshot.tabs
-        if "checklist" in spelling(tab) or is_misspelling(tab, "Checklist")
-    ]
+def _spare(snapshot: Snapshot, source: Source, checklist: str | None) -> list[str]:
+    """The user's tabs that no name or setting gives a use."""
+    taken = {
+        checklist,
+        *(find_tab(snapshot.tabs, name) for name in (*source.claimed, *_HAVE_A_JOB)),
+    }
+    return [tab for tab in snapshot.tabs if tab not in taken and not is_ours(tab)]
 
 
 def _named(snapshot: Snapshot, setting: str, name: str, problems: list[Problem]) -> str | None:

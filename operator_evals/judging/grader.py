@@ -17,6 +17,7 @@ from operator_evals.judging.later import WAITING, Later, Question, form_of
 from operator_evals.judging.memory import Memory
 
 _NO_JUDGE = Finding(Answer.UNSURE, "There is no judge key, so a person decides.", Gap.PERSON)
+_NO_REPLY = Finding(Answer.UNSURE, "no reply was recorded", Gap.EVIDENCE)
 _NO_CUSTOMER = Finding(Answer.UNSURE, "The customer's words were not recorded.", Gap.EVIDENCE)
 
 
@@ -95,6 +96,9 @@ class Grader:
     async def _judge(
         self, case: Case, evidence: Evidence, criteria: Sequence[Criterion]
     ) -> list[Finding]:
+        if not evidence.replies:
+            # A judge that is shown no reply would fail the agent for a gap in the record.
+            return [_NO_REPLY] * len(criteria)
         if self._model is None or not criteria:
             return [_NO_JUDGE] * len(criteria)
         hearing = Hearing.of_work(self._instructions, evidence, case.example)

@@ -31,7 +31,8 @@ The verdict is YES if the criterion is true as written, NO if false, or UNSURE i
 person could not tell."""
 _CONDITIONS = (
     "You are shown only what a customer wrote to an AI agent. "
-    "Each criterion is a statement about the customer's words or situation."
+    "Each criterion is a statement about the customer's words or situation. "
+    "If one turns on what the agent then said or did, answer UNSURE."
 )
 _EXAMPLE = "The example is a good past output, for reference only. It is not the work to be judged."
 _CONVERSATION = "Unless a criterion says otherwise, it is about the conversation as a whole."

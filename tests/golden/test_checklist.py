@@ -109,6 +109,24 @@ def test_a_cases_pass_mark_overrides_the_checklists(read):
     assert ([case.allowed_misses for case in golden.cases], golden.problems) == ([0, 1], ())
 
 
+@pytest.mark.parametrize(
+    ("own", "shared", "required"),
+    [("1 of 2", "", [True, True, False, False]), ("2 of 2", "1 of 2", [False, False, True, True])],
+)
+def test_a_pass_mark_that_counts_a_cases_own_lines_covers_only_those(read, own, shared, required):
+    checklist = ["Is kind", "Is short", shared and f"Pass mark: {shared}"]
+    golden = read("Input|Criteria", f"a|Is true\nIs new\nPass mark: {own}", checklist=checklist)
+    (case,) = golden.cases
+    assert [each.required for each in case.criteria] == required
+    assert (case.allowed_misses, golden.problems) == (1, ())
+
+
+def test_misses_allowed_apart_in_the_case_and_the_checklist_are_refused(read, errors):
+    checklist = ["Is kind", "Is short", "Pass mark: 1 of 2"]
+    golden = read("Input|Criteria", "a|Is true\nIs new\nPass mark: 1 of 2", checklist=checklist)
+    assert "Pass mark: 3 of 4" in errors(golden)["Cases!B2"]
+
+
 def test_a_case_may_have_its_pass_mark_in_a_column(read):
     golden = read("Input|Criteria|Pass mark", "a|Is kind|1 of 2")
     assert (golden.cases[0].allowed_misses, golden.problems) == (1, ())

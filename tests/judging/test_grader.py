@@ -199,3 +199,9 @@ def test_the_prompt_size_is_what_would_be_sent_for_an_empty_output():
     grader = Grader(None, "Be fair.")
     assert grader.prompt_size(mixed) == sum(len(a.system) + len(a.text) for a in judge.asked)
     assert grader.prompt_size(case(coded("Sorry"))) == 0
+
+
+def test_the_judge_is_not_asked_about_a_reply_that_was_not_recorded():
+    judge = Judge()
+    (verdict,) = grade(judge, case(judged("Is kind")), Evidence((Turn("user", "Refund me"),)))
+    assert (verdict.answer, verdict.gap, judge.asked) == (Answer.UNSURE, Gap.EVIDENCE, [])
