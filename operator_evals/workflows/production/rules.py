@@ -24,7 +24,7 @@ from operator_evals.privacy.details import PLACEHOLDER
 from operator_evals.privacy.patterns import Masker
 from operator_evals.sheets.opening import DELIMITED
 from operator_evals.workflows.project import Target
-from operator_evals.workflows.runs.preparing import judge_instructions
+from operator_evals.workflows.runs.preparing import claimed_tabs, judge_instructions
 
 _ON_MASKS = (
     "\n\nThis is live traffic. Personal details and secrets were replaced by placeholders in "
@@ -212,6 +212,10 @@ def _checklist_grid(target: Target, snapshot: Snapshot) -> Grid | None:
         return read_delimited(target.project.settings.path(name))
     theirs = [tab for tab in snapshot.tabs if not is_ours(tab)]
     tab = find_tab(theirs, *([name] if name else CHECKLIST_TAB))
+    if not name and not tab:
+        agent = target.settings
+        source = Source(agent.tab, input=agent.input, claimed=claimed_tabs(target))
+        _, tab, _ = choose_tabs(snapshot, source, {})
     if name and not tab:
         raise OperatorError(
             f'{snapshot.book}: the settings say checklist = "{name}", but there is no such tab.'

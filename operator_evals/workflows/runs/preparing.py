@@ -60,7 +60,15 @@ def prepare(target: Target) -> Prepared:
     # With no settings, the tab is only the one that was run last time, and may have been renamed.
     is_named = target.name in target.project.settings.agents or find_tab(snapshot.tabs, agent.tab)
     tab = agent.tab if is_named else ""
-    source = Source(tab, _checklist(target), agent.input, target.keeps_a_log, own_state)
+    source = Source(
+        tab,
+        _checklist(target),
+        agent.input,
+        target.keeps_a_log,
+        own_state,
+        claimed=claimed_tabs(target),
+        tab_is_remembered=target.name not in target.project.settings.agents,
+    )
     also = intake.tabs_wanted(snapshot) | dict.fromkeys(tabs_wanted(snapshot.tabs))
     golden = read_golden_set(snapshot, source, also, lambda: intake.last_results(target, snapshot))
     stage = read_stage(snapshot)
@@ -70,6 +78,12 @@ def prepare(target: Target) -> Prepared:
         problems += (problem for case in prepared.active for problem in stage.problems_of(case))
         problems += unfilled_placeholders(target, prepared.active)
     return replace(prepared, problems=problems)
+
+
+def claimed_tabs(target: Target) -> tuple[str, ...]:
+    """The tabs of this workbook that the settings name, for any agent."""
+    agents = (target.project.settings.agents[name] for name in target.book.configured_agents())
+    return tuple(tab for agent in agents for tab in (agent.tab, agent.checklist) if tab)
 
 
 def _checklist(target: Target) -> str | Grid:
