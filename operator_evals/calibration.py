@@ -36,7 +36,7 @@ class Agreement:
     false_fails: int = 0
 
     @classmethod
-    def of(cls, pairs: Iterable[tuple[bool, bool]]) -> "Agreement":
+    def of(cls, pairs: Iterable[tuple[bool, bool]]) -> Agreement:
         """Each pair is the judge's answer, then the person's."""
         seen = Counter(pairs)
         return cls(seen[True, True], seen[False, False], seen[True, False], seen[False, True])

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping, Sequence
 from datetime import timedelta
 from math import comb, fsum, hypot, log, sqrt
 from statistics import fmean, median, stdev
-from typing import TypeVar
 
 from operator_evals.domain.drift import Flag, Measure
 from operator_evals.domain.events import Event, Scope
@@ -30,8 +29,6 @@ _ONLY_RISES = (Measure.LATENCY, Measure.ERRORS, Measure.COST)
 _STRAY_ERRORS = 0.025
 _TOO_UNLIKELY = 0.007
 _MAD_TO_SIGMA = 1.4826
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 def called_the_agent(run: Event) -> bool:
@@ -78,7 +75,7 @@ def compare(
     return _flag(measure, usual, fmean(latest), shift, max(scatter, _spread(levels)))
 
 
-def compare_cases(
+def compare_cases[Key: Hashable](
     measure: Measure, latest: Mapping[Key, float], earlier: Sequence[Mapping[Key, float]]
 ) -> Flag | None:
     """Compare each case with its own past. Those with too short a past are left out."""

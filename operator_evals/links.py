@@ -101,7 +101,7 @@ class LinkChecker:
             return None, "no secure connection could be made"
         except aiohttp.InvalidURL:
             return None, "not fetched: the host is not written in the usual way"
-        except (aiohttp.ClientError, OSError):
+        except aiohttp.ClientError, OSError:
             return None, "the connection failed"
         except ValueError:
             return False, "not a valid address"
@@ -126,7 +126,7 @@ class LinkChecker:
             url = url.join(URL(location))
         return None, f"redirects more than {MOST_REDIRECTS} times"
 
-    async def _explain(self, error: OSError, url: "URL") -> _Outcome | None:
+    async def _explain(self, error: OSError, url: URL) -> _Outcome | None:
         if isinstance(error, _PrivateAddress):
             return None, (
                 f"not fetched, as {url.host} is a private address. "
@@ -139,11 +139,11 @@ class LinkChecker:
             return False, f"there is no site named {url.host}"
         return None, f"{url.host} could not be looked up from this machine"
 
-    def _is_allowed(self, url: "URL") -> bool:
+    def _is_allowed(self, url: URL) -> bool:
         names = (url.host, url.host_subcomponent, f"{url.host_subcomponent}:{url.port}")
         return not self._allowed.isdisjoint(names)
 
-    def _session(self, url: "URL") -> "aiohttp.ClientSession":
+    def _session(self, url: URL) -> aiohttp.ClientSession:
         import aiohttp
 
         allowed = self._is_allowed(url)

@@ -158,6 +158,6 @@ def _cron(expression: str) -> Schedule:
     try:
         cron = CronSim(expression, _ORIGIN)
         next(cron)
-    except (CronSimError, StopIteration):
+    except CronSimError, StopIteration:
         raise ValueError(expression) from None
     return Schedule((lambda wall: next(CronSim(expression, wall)),), hourly=len(cron.hours) == 24)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from io import StringIO
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 import msgspec
@@ -33,11 +33,6 @@ _TYPES = {
     "object": "a table in {braces}",
     "bool": "true or false",
 }
-
-T = TypeVar("T")
-Section = TypeVar(
-    "Section", AgentSettings, JudgeSettings, GoogleSettings, ProductionSettings, WebRequest
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +103,9 @@ def _check_keys(place: str, table: Mapping[str, Any], known: list[str]) -> None:
             raise OperatorError(f'{place}: "{key}" is not a setting.{hint}')
 
 
-def _section(place: str, table: Any, shape: type[Section]) -> Section:
+def _section[
+    Section: (AgentSettings, JudgeSettings, GoogleSettings, ProductionSettings, WebRequest)
+](place: str, table: Any, shape: type[Section]) -> Section:
     if not isinstance(table, dict):
         raise OperatorError(f"{place}: this must be a section, with its settings on lines below.")
     _check_keys(place, table, [each.name for each in fields(shape)])
@@ -139,7 +136,7 @@ def _agent(place: str, table: Any) -> AgentSettings:
         raise OperatorError(f"{place}: {kinds[0]} is empty. Fill it in, or remove it for a log.")
     try:
         zone_of(agent)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         hint = suggestion(agent.timezone, available_timezones()) or ' Use one like "Europe/Rome".'
         raise OperatorError(f'{place}: "{agent.timezone}" is not a time zone.{hint}') from None
     _check_times(place, agent)
@@ -184,7 +181,7 @@ def zone_of(agent: AgentSettings) -> ZoneInfo | None:
     return ZoneInfo(agent.timezone) if agent.timezone else None
 
 
-def filled(value: T) -> T:
+def filled[T](value: T) -> T:
     """The setting with each `${NAME}` in it replaced from the environment."""
 
     def lookup(found: re.Match[str]) -> str:

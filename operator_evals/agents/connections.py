@@ -16,7 +16,7 @@ _CONNECT_SECONDS = 30
 _IDLE_SECONDS = 1
 _ROUND_TRIP_SECONDS = 0.5
 _SETTLE_SECONDS = 0.05
-_attempt: ContextVar["Attempt"] = ContextVar("attempt")
+_attempt: ContextVar[Attempt] = ContextVar("attempt")
 
 
 class Attempt:

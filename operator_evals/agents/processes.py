@@ -98,7 +98,7 @@ class Process(asyncio.SubprocessProtocol):
         self._changed = asyncio.Event()
 
     @classmethod
-    async def start(cls, line: CommandLine, folder: Path, env: Mapping[str, str]) -> "Process":
+    async def start(cls, line: CommandLine, folder: Path, env: Mapping[str, str]) -> Process:
         options: dict[str, Any] = {"cwd": folder, "env": _environment(line, env)}
         # A group of its own can be stopped as one, and leaves Ctrl-C to us.
         if sys.platform == "win32":

@@ -61,7 +61,9 @@ class PromptAgent:
                 break
             made = [toolbox.call(use["name"], use["input"]) for use in uses]
             calls += made
-            messages.append({"role": "user", "content": list(map(_result, uses, made))})
+            messages.append(
+                {"role": "user", "content": list(map(_result, uses, made, strict=True))}
+            )
         else:
             raise AgentFailed(f"The agent was still calling tools after {MAX_ROUNDS} rounds.")
         if not output and not calls:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import apprise
 
 
-def destination_at(address: str) -> "apprise.Apprise":
+def destination_at(address: str) -> apprise.Apprise:
     """Contacts nobody. Raises `OperatorError`, with nothing of the address in it."""
     import apprise
 

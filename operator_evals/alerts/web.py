@@ -32,7 +32,7 @@ def call(request: WebRequest, facts: Mapping[str, str], seconds: float) -> str:
         return f"got no answer in {seconds:g} seconds."
     except httpx2.NetworkError:
         return "could not reach its address."
-    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, TypeError):
+    except httpx2.HTTPError, httpx2.InvalidURL, ValueError, TypeError:
         return "could not be sent. Check its address, headers and body."
     if 300 <= status < 400:
         # Following it could hand our headers to another server, or pass a sign-in page for success.

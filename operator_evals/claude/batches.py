@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import msgspec
@@ -21,7 +21,6 @@ from operator_evals.domain.text import excerpt
 if TYPE_CHECKING:
     from operator_evals.claude.connection import Connection
 
-T = TypeVar("T")
 MOST_REQUESTS = 100_000
 MOST_BYTES = 256_000_000
 DAYS_KEPT = 29
@@ -66,7 +65,7 @@ class _Page(msgspec.Struct):
 class _Error(msgspec.Struct):
     type: str = ""
     message: str = ""
-    error: "_Error | None" = None
+    error: _Error | None = None
 
 
 class _Result(msgspec.Struct):
@@ -135,7 +134,7 @@ def _body(requests: Iterable[bytes]) -> bytes:
 class Batches:
     """Each call raises `ModelError` or `RunStopped` where it cannot be done for now."""
 
-    def __init__(self, connect: Callable[[], Awaitable["Connection"]], model: str) -> None:
+    def __init__(self, connect: Callable[[], Awaitable[Connection]], model: str) -> None:
         self._connect = connect
         self._model = model
 
@@ -196,7 +195,7 @@ class Batches:
         lines = (line for line in await _patiently(read) if line.custom_id in names)
         return {line.custom_id: _reply(line.result, self._model) for line in lines}
 
-    async def _get(self, path: str, shape: type[T], if_absent: str) -> T:
+    async def _get[T](self, path: str, shape: type[T], if_absent: str) -> T:
         connection = await self._connect()
 
         async def get() -> T:
@@ -210,14 +209,14 @@ def _lost(batch_id: str) -> str:
     return f"The batch {batch_id} was not found. Use a key of the workspace that sent it."
 
 
-def _decoded(content: bytes, shape: type[T]) -> T:
+def _decoded[T](content: bytes, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(content, type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError, UnicodeDecodeError:
         raise PassingFault("the reply was not about Message Batches") from None
 
 
-async def _patiently(call: Callable[[], Awaitable[T]]) -> T:
+async def _patiently[T](call: Callable[[], Awaitable[T]]) -> T:
     """A few tries only, since the next sync tries again."""
     tries = 0
     while True:
@@ -252,7 +251,7 @@ def _reply(result: _Result, model: str) -> Reply:
 def _read(raw: msgspec.Raw, model: str) -> Reply:
     try:
         message = msgspec.json.decode(raw, type=Message)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError, UnicodeDecodeError:
         return Reply(problem="it was not a Messages reply")
     live = message.usage.priced(model)
     usage = replace(live, cost_usd=live.cost_usd and live.cost_usd * _SHARE_OF_PRICE)

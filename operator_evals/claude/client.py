@@ -1,21 +1,19 @@
 """Claude, for one run: its models share one connection, one queue and one budget."""
 
 import asyncio
-import gc
-import importlib
 import itertools
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from operator_evals.claude import messages
 from operator_evals.claude.batches import Batches
 from operator_evals.claude.budget import Budget
 from operator_evals.claude.faults import PassingFault, Unsupported
+from operator_evals.claude.loading import import_libraries
 from operator_evals.claude.messages import Feature, Message
 from operator_evals.claude.patience import Call, Patience
 from operator_evals.claude.traffic import Traffic
@@ -27,11 +25,8 @@ from operator_evals.domain.settings import JudgeSettings
 if TYPE_CHECKING:
     from operator_evals.claude.connection import Connection
 
-T = TypeVar("T")
 _Answered = tuple[Message, Usage, float]
 TRIES_AT_A_FORM = 3
-_CONNECTION = "operator_evals.claude.connection"
-_IMPORTING = threading.Lock()
 
 
 def has_key(settings: JudgeSettings | None = None) -> bool:
@@ -49,21 +44,6 @@ def unusable(problem: str) -> ModelError:
 def _key() -> str:
     names = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
-
-
-def _import_libraries() -> None:
-    # The SDK is 4,000 modules that live for ever. Searching them for garbage takes a fifth of the
-    # import's time, and each search stalls the event loop in the other thread.
-    with _IMPORTING:
-        if _CONNECTION in sys.modules:
-            return
-        gc.disable()
-        try:
-            importlib.import_module(_CONNECTION)
-            importlib.import_module("genai_prices.data")
-            gc.freeze()
-        finally:
-            gc.enable()
 
 
 class Claude:
@@ -98,7 +78,7 @@ class Claude:
 
     def warm_up(self) -> None:
         """Start the slow imports now, so that they overlap the first calls to the agent."""
-        threading.Thread(target=_import_libraries, name="import-claude", daemon=True).start()
+        threading.Thread(target=import_libraries, name="import-claude", daemon=True).start()
 
     async def close(self) -> None:
         if self._connection:
@@ -168,18 +148,18 @@ class Claude:
         self._traffic.speed_up()
         return message, usage, seconds
 
-    async def _connect(self) -> "Connection":
+    async def _connect(self) -> Connection:
         async with self._connecting:
             if self._connection is None:
                 self._connection = await asyncio.to_thread(self._open)
             return self._connection
 
-    def _open(self) -> "Connection":
+    def _open(self) -> Connection:
         if not has_key(self._settings):
             raise RunStopped(
                 "This needs Claude, but there is no key. Set ANTHROPIC_API_KEY in .env."
             )
-        _import_libraries()
+        import_libraries()
         from operator_evals.claude.connection import Connection
 
         address = self._settings.base_url or os.environ.get("ANTHROPIC_BASE_URL", "").strip()
@@ -195,7 +175,7 @@ class _Model:
         message, usage, seconds = await self._claude.ask(self.name, prompt, None)
         return Completion(messages.reusable_blocks(message), message.stop_reason, usage, seconds)
 
-    async def fill_in(self, prompt: Prompt, schema: Json, read: Callable[[Any], T]) -> T:
+    async def fill_in[T](self, prompt: Prompt, schema: Json, read: Callable[[Any], T]) -> T:
         for _ in range(TRIES_AT_A_FORM):
             message, _usage, _seconds = await self._claude.ask(self.name, prompt, schema)
             try:

@@ -1,4 +1,4 @@
-"""One attempt at one request, through the SDK. Importing this module takes over a second."""
+"""One attempt at one request, through the SDK. It is slow to import: see `loading`."""
 
 from collections.abc import Set
 from functools import partial
@@ -52,7 +52,7 @@ class Connection:
             return msgspec.json.decode(content, type=Message)
         except anthropic.APIStatusError as error:
             raise self._rejection(error).meaning(model, features) from None
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             host = self._sdk.base_url.host
             raise PassingFault(f"{host} sent something that is not a Messages reply") from None
 

@@ -129,7 +129,7 @@ def filled_in(message: Message) -> Any:
     fenced = _FENCED.fullmatch(texts[-1])
     try:
         return msgspec.json.decode(fenced[1] if fenced else texts[-1])
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         raise ValueError("it was not JSON") from None
 
 

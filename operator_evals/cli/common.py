@@ -90,7 +90,7 @@ def errors_told(*, as_json: bool = False) -> Iterator[None]:
         _give_up(in_words(error), as_json)
 
 
-def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+def _interrupt_again(lost: sys.UnraisableHookArgs) -> None:
     """A Ctrl-C that lands while an object is being freed would be printed, and then ignored."""
     if lost.exc_type is KeyboardInterrupt:
         again = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])

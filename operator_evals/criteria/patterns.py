@@ -41,7 +41,7 @@ def first_match(pattern: str, text: str) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def _compiled(pattern: str) -> "regex.Pattern[str]":
+def _compiled(pattern: str) -> regex.Pattern[str]:
     import regex
 
     shown = f"/{excerpt(pattern)}/"

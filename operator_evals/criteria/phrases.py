@@ -53,7 +53,7 @@ class Seen(IntEnum):
     YES = 2
 
     @classmethod
-    def of(cls, is_there: bool) -> "Seen":
+    def of(cls, is_there: bool) -> Seen:
         return cls.YES if is_there else cls.NO
 
 

@@ -41,7 +41,7 @@ class Criterion:
     check: Check | None = None
     required: bool = False
     facts: Mapping[str, str] = field(default_factory=dict)
-    applies_when: "Criterion | None" = None
+    applies_when: Criterion | None = None
 
 
 @dataclass(frozen=True, slots=True)

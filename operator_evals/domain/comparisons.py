@@ -100,10 +100,10 @@ def _equal(left: Any, right: Any) -> bool:
     if isinstance(left, list | Mapping) and isinstance(right, str):
         try:
             right = json.loads(right)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return False
     if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(_equal, left, right))
+        return len(left) == len(right) and all(map(_equal, left, right, strict=True))
     if isinstance(left, Mapping) and isinstance(right, Mapping):
         return left.keys() == right.keys() and all(_equal(left[key], right[key]) for key in left)
     return folded(left) == folded(right) or _same_quantity(left, right) or _same_time(left, right)

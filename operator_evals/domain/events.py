@@ -119,12 +119,12 @@ class Event:
         """It set out to cover everything, so it uses up a slot and may raise an alert."""
         return self.kind is Kind.RUN and self.scope in (Scope.ALL, Scope.LOG, Scope.NONE)
 
-    def having_sent(self, name: str) -> "Event":
+    def having_sent(self, name: str) -> Event:
         """A newer copy, in which this hook or alert is no longer owed."""
         unsent = tuple(each for each in self.unsent if each != name)
         return replace(self, sent=(*self.sent, name), unsent=unsent).stamped()
 
-    def merged(self, other: "Event") -> "Event":
+    def merged(self, other: Event) -> Event:
         """The later of two copies. What either has sent stays sent."""
         later, earlier = (other, self) if other.revised > self.revised else (self, other)
         if not (news := [name for name in earlier.sent if name not in later.sent]):
@@ -132,6 +132,6 @@ class Event:
         unsent = tuple(name for name in later.unsent if name not in news)
         return replace(later, sent=(*later.sent, *news), unsent=unsent).stamped()
 
-    def stamped(self) -> "Event":
+    def stamped(self) -> Event:
         """This event as a newer copy than any before it."""
         return replace(self, revised=new_stamp(self.revised or self.id))

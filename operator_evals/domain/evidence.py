@@ -18,7 +18,7 @@ class Usage:
     output_tokens: int = 0
     cost_usd: float | None = 0.0
 
-    def __add__(self, other: "Usage") -> "Usage":
+    def __add__(self, other: Usage) -> Usage:
         ours, theirs = self.cost_usd, other.cost_usd
         return Usage(
             self.input_tokens + other.input_tokens,

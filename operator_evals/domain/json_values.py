@@ -18,7 +18,7 @@ def decoded(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         try:
             return plain(json.loads(value, strict=False, parse_int=_whole_number))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return value
     return value
 

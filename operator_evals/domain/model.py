@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from operator_evals.domain.agent import Tool
 from operator_evals.domain.evidence import Usage
 
 Json = Mapping[str, Any]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +52,7 @@ class Model(Protocol):
     async def complete(self, prompt: Prompt) -> Completion:
         """One free-form reply, whatever its stop reason."""
 
-    async def fill_in(self, prompt: Prompt, schema: Json, read: Callable[[Any], T]) -> T:
+    async def fill_in[T](self, prompt: Prompt, schema: Json, read: Callable[[Any], T]) -> T:
         """A whole reply in the schema's shape, decoded and passed through `read`.
 
         A reply that is cut off, or for which `read` raises `ValueError`, is asked for again.

@@ -18,7 +18,7 @@ class Moment(NamedTuple):
     day: date | None
     clock: time | None
 
-    def agrees_with(self, other: "Moment") -> bool:
+    def agrees_with(self, other: Moment) -> bool:
         """In the parts that both have. Times compare as written unless both have a zone."""
         if self.clock and other.clock and self.clock.tzinfo and other.clock.tzinfo:
             if self.day and other.day:
@@ -31,7 +31,7 @@ class Moment(NamedTuple):
             return self.clock.replace(tzinfo=UTC) == other.clock.replace(tzinfo=UTC)
         return bool(self.day and other.day)
 
-    def covers(self, other: "Moment") -> bool:
+    def covers(self, other: Moment) -> bool:
         """Whether this has every part that the other has."""
         return bool((self.day or not other.day) and (self.clock or not other.clock))
 

@@ -20,11 +20,11 @@ class Exit(IntEnum):
     PASSED = 0
 
     @classmethod
-    def first(cls, codes: Iterable["Exit"]) -> "Exit":
+    def first(cls, codes: Iterable[Exit]) -> Exit:
         return min(codes, key=list(cls).index, default=cls.PASSED)
 
     @classmethod
-    def of(cls, result: Result) -> "Exit":
+    def of(cls, result: Result) -> Exit:
         settled = {
             Result.PASS: cls.PASSED,
             Result.FAIL: cls.FAILED,

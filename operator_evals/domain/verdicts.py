@@ -69,7 +69,7 @@ class Verdict:
     evidence: str
     required: bool = False
     gap: Gap | None = None
-    overruled: "Verdict | None" = None
+    overruled: Verdict | None = None
     question: str = ""
     facts: Mapping[str, str] = field(default_factory=dict)
     ref: str = ""

@@ -46,7 +46,7 @@ class Line:
     text: str
     place: str
     required: bool = False
-    applies_when: "Line | None" = None
+    applies_when: Line | None = None
 
 
 @dataclass(frozen=True, slots=True)

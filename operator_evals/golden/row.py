@@ -1,7 +1,6 @@
 """Reading one case's cells, so that whatever is wrong is put down to the right one."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from operator_evals.domain.cases import Written
 from operator_evals.domain.errors import Problem, UnreadableText
@@ -10,8 +9,6 @@ from operator_evals.domain.workbook import column_letters
 from operator_evals.golden.columns import Layout
 from operator_evals.golden.entries import Entry
 from operator_evals.golden.values import meant
-
-T = TypeVar("T")
 
 
 class Row:
@@ -59,7 +56,7 @@ class Row:
         text = self.meant(key)
         return Written(text, self.place(key)) if text else Written()
 
-    def read(self, key: str, reader: Callable[[str], T], otherwise: T) -> T:
+    def read[T](self, key: str, reader: Callable[[str], T], otherwise: T) -> T:
         """The cell's meaning; `otherwise` where it is blank, or after noting that it is wrong."""
         text = self.meant(key)
         try:

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from operator_evals.domain.cases import Case
 from operator_evals.domain.errors import Problem, UnreadableText, misspelt
@@ -24,8 +24,6 @@ from operator_evals.simulation.returns import read_returns
 from operator_evals.simulation.script import read_script
 from operator_evals.simulation.tools import PretendTool, Rule
 from operator_evals.simulation.world import World
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,7 +159,7 @@ class _Reader:
         ]
         return table
 
-    def cell(self, table: Table, row: int, key: str, read: Callable[[str], T]) -> T | None:
+    def cell[T](self, table: Table, row: int, key: str, read: Callable[[str], T]) -> T | None:
         """What the cell says, or None once its problem is noted."""
         try:
             return None if table.fault(row, key) else read(table.text(row, key))

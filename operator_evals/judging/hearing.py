@@ -64,7 +64,7 @@ class Hearing:
     calls_missing: bool = False
 
     @classmethod
-    def of_work(cls, instructions: str, evidence: Evidence, example: str = "") -> "Hearing":
+    def of_work(cls, instructions: str, evidence: Evidence, example: str = "") -> Hearing:
         notes = [_note_on_calls(evidence)]
         if len(evidence.replies) > 1:
             notes.append(_CONVERSATION)
@@ -75,7 +75,7 @@ class Hearing:
         )
 
     @classmethod
-    def of_customer(cls, evidence: Evidence) -> "Hearing":
+    def of_customer(cls, evidence: Evidence) -> Hearing:
         """For `Applies when`. The agent's replies are left out, so they cannot sway it."""
         return cls(_CONDITIONS, customer_exhibits(evidence))
 

@@ -22,7 +22,7 @@ _STRINGS = {"type": "array", "items": {"type": "string"}}
 _SCHEMA = object_schema({"names": _STRINGS, "addresses": _STRINGS})
 _SPACY_MODELS = ("en_core_web_lg", "en_core_web_md", "en_core_web_sm")
 INSTALL_PRESIDIO = (
-    "Masking names offline needs the presidio extra and a language model. Run: "
+    "Masking names offline needs Python 3.14, the presidio extra and a language model. Run: "
     "pip install presidio-analyzer && python -m spacy download en_core_web_lg"
 )
 _STREET_WORDS = (

@@ -97,7 +97,7 @@ class Masker:
         if _OPENS_JSON.match(text):
             try:
                 value = json.loads(text, strict=False)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 return self._prose(text, words)
             masked = self._value(value, field, depth + 1)
             if masked == value:

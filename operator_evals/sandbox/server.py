@@ -113,7 +113,7 @@ class ToolServer:
         return web.json_response({"error" if call.failed else "result": call.result})
 
 
-async def _start_mcp() -> "McpBridge":
+async def _start_mcp() -> McpBridge:
     # The SDK is slow to import, and in a thread that does not hold up the other trials.
     await asyncio.to_thread(importlib.import_module, "operator_evals.sandbox.mcp_bridge")
     from operator_evals.sandbox.mcp_bridge import McpBridge
@@ -127,7 +127,7 @@ def _decoded(body: bytes | str) -> Any:
     """The JSON value, None for an empty body, or the text itself if it is not JSON."""
     try:
         return msgspec.json.decode(body) if body.strip() else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return body if isinstance(body, str) else body.decode("utf-8", "replace")
 
 

@@ -77,7 +77,7 @@ def value_in(text: str) -> Any:
     if text.startswith(("[", "{")):
         try:
             return msgspec.json.decode(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return text
     inner = unquoted(text)
     return text if inner is None else inner

@@ -41,7 +41,7 @@ class Lookup:
     """A record with its ID or, given a `field`, that field alone. A blank field is None."""
 
     table: str
-    key: "Operand"
+    key: Operand
     field: str = ""
 
     def id(self, scope: Scope) -> str:

@@ -36,7 +36,7 @@ class World:
     def problems_of(self, case: Case) -> list[Problem]:
         return [Problem(case.setup.place, error) for error in self._setup(case).errors]
 
-    def open(self, case: Case) -> "Sandbox":
+    def open(self, case: Case) -> Sandbox:
         """Raises `UnreadableText` if the case's Setup has a problem."""
         setup = self._setup(case)
         if setup.errors:

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.json import Decoder, decode, encode
 
@@ -15,7 +15,6 @@ from operator_evals.domain.verdicts import By, Result, Tick
 from operator_evals.review import DAYS_A_SPOT_CHECK_WAITS, is_judged, waiting
 from operator_evals.store.database import transaction
 
-T = TypeVar("T")
 _EVENT = Decoder(Event)
 _RESULT = Decoder(CaseResult)
 _UNSETTLED = "events written by another agent"
@@ -249,7 +248,7 @@ class Journal:
         query = "SELECT ref FROM asked WHERE agent = ? AND state = 'spot check' AND run >= ?"
         return len(self._set(query, f"{since:%Y%m%d}"))
 
-    def record(self, key: str, shape: type[T]) -> T | None:
+    def record[T](self, key: str, shape: type[T]) -> T | None:
         """A single record that is kept for this agent, such as its last gate decision."""
         row = self.rows("SELECT body FROM records WHERE agent = ? AND key = ?", key).fetchone()
         return decode(row[0], type=shape) if row else None

@@ -109,7 +109,7 @@ class TraceStore:
                     os.fsync(file.fileno())
         return path.read_bytes()
 
-    def of(self, agent: str) -> "Traces":
+    def of(self, agent: str) -> Traces:
         return Traces(self._db, agent)
 
 

@@ -36,7 +36,7 @@ class Beside:
     version: str = ""
 
     @classmethod
-    def of(cls, case: CaseResult, checked: datetime) -> "Beside":
+    def of(cls, case: CaseResult, checked: datetime) -> Beside:
         evidence = case.telling_trial.evidence
         output = fit(transcript(evidence), LONGEST_CELL) if evidence.turns else None
         return cls(str(case.result), fit(case.why, LONGEST_CELL), output, checked, case.version)

@@ -58,7 +58,7 @@ def read_spans(path: Path, read_table: ReadTable) -> Iterator[Span]:
         raise UnreadableText(
             f"{path.name}: the file is cut off. Copy or export it again."
         ) from None
-    except (gzip.BadGzipFile, zlib.error):
+    except gzip.BadGzipFile, zlib.error:
         raise UnreadableText(
             f"{path.name}: the file is damaged. Copy or export it again."
         ) from None

@@ -59,7 +59,7 @@ class JsonStream:
                 if not self._read_more():
                     is_record = self._text[self._at] in "{["
                     raise self._cut_off() if is_record else self._invalid(self._at) from None
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 raise self._invalid(self._at) from None
             else:
                 self._move_to(end)

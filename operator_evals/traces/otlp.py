@@ -53,7 +53,7 @@ def decode_request(body: bytes, content_type: str) -> Decoded:
             raise UnreadableText("This is not a whole OTLP trace request in protobuf.") from None
     try:
         request = json.loads(body.strip() or b"{}")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise UnreadableText("This is not valid JSON.") from None
     return decode_object(request)
 
@@ -67,7 +67,7 @@ def decode_object(request: Any) -> Decoded:
     """The spans of a request that is already decoded from JSON. Raises `UnreadableText`."""
     try:
         return _sifted(_json_spans(_resources(request) or ()))
-    except (AttributeError, TypeError, ValueError, KeyError, OverflowError, RecursionError):
+    except AttributeError, TypeError, ValueError, KeyError, OverflowError, RecursionError:
         raise UnreadableText("This JSON does not have the shape of OTLP traces.") from None
 
 
@@ -222,7 +222,7 @@ def _json_id(written: Any) -> str:
         if not written or len(written) in (16, 32):
             return bytes.fromhex(written or "").hex()
         return base64.b64decode(written, altchars=b"-_", validate=True).hex()
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return "?"
 
 

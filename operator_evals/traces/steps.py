@@ -291,5 +291,5 @@ def python_literal(text: str) -> Any:
         return None
     try:
         return plain(ast.literal_eval(text))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
         return None

@@ -45,7 +45,7 @@ class Project:
         if "store" in vars(self):
             self.store.close()
 
-    def lock(self, *name: str) -> "BaseFileLock":
+    def lock(self, *name: str) -> BaseFileLock:
         """A lock between our own processes, which the system frees if its holder dies."""
         from filelock import FileLock
 
@@ -55,7 +55,7 @@ class Project:
         """A `sheet` setting as a link or an absolute path."""
         return filled(sheet) if is_link(filled(sheet)) else str(self.settings.path(sheet))
 
-    def book(self, address: str) -> "Book":
+    def book(self, address: str) -> Book:
         return self._books.get(address) or self._books.setdefault(address, Book(self, address))
 
     def is_there(self, book: str) -> bool:
@@ -104,7 +104,7 @@ class Project:
         """Whether --url or --command was given."""
         return bool(self._reach)
 
-    def targets(self, name: str) -> list["Target"]:
+    def targets(self, name: str) -> list[Target]:
         """The agent of this name, or those of the sheet at this path or link."""
         found = self._find(name)
         return [replace(each, settings=replace(each.settings, **self._reach)) for each in found]
@@ -117,7 +117,7 @@ class Project:
             raise self._unknown(name)
         return name
 
-    def _find(self, name: str) -> list["Target"]:
+    def _find(self, name: str) -> list[Target]:
         if name in self.settings.agents:
             return [self._configured(name)]
         if looks_like_a_sheet(name):
@@ -133,14 +133,14 @@ class Project:
         )
         return OperatorError(f'There is no agent called "{name}".{hint}')
 
-    def target(self, name: str) -> "Target":
+    def target(self, name: str) -> Target:
         first, *others = self.targets(name)
         if others:
             names = ", ".join(f"{each.name} in {each.book.key}" for each in (first, *others))
             raise OperatorError(f'"{name}" could be several agents: {names}. Name one of them.')
         return first
 
-    def _configured(self, name: str) -> "Target":
+    def _configured(self, name: str) -> Target:
         agent = self.settings.agents[name]
         book = self.book(self.address(agent.sheet))
         if not self.store.is_configured(name, book.key):
@@ -152,7 +152,7 @@ class Project:
                 self.store.follow(name, book.key)
         return Target(name, agent, book)
 
-    def _of_sheet(self, address: str) -> list["Target"]:
+    def _of_sheet(self, address: str) -> list[Target]:
         book = self.book(address)
         if names := book.configured_agents():
             return [self._configured(name) for name in names]
@@ -165,7 +165,7 @@ class Project:
         names = [journal.name for journal in book.journals() if _is_an_agent(journal)]
         return [self._unconfigured(book, name) for name in names or [book.default_agent()]]
 
-    def _unconfigured(self, book: "Book", name: str) -> "Target":
+    def _unconfigured(self, book: Book, name: str) -> Target:
         target = Target(name, AgentSettings(book.address), book)
         if last := target.standing().last_run:
             inherited = replace(target.settings, pause_after=last.pause_after)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -20,8 +20,6 @@ _IN_ADDRESS = re.compile(r"://[^/:@]*:([^/@]+)@|(?:key|token|secret|code|sig)=([
 # Webhooks carry their key as a part of the path, which unlike a word has a digit or a capital.
 _TOKEN = re.compile(r"(?<=[/:=])(?=[\w-]*[\dA-Z])[\w-]{16,}(?![\w.-])")
 
-T = TypeVar("T")
-
 
 class Secrets:
     def __init__(self, values: Iterable[str]) -> None:
@@ -29,7 +27,7 @@ class Secrets:
         self._values = sorted(long_enough, key=len, reverse=True)
         self._encoded = [msgspec.json.encode(value)[1:-1] for value in self._values]
 
-    def mask(self, thing: T) -> T:
+    def mask[T](self, thing: T) -> T:
         """The text or record with every secret in it masked; the same object if it has none."""
         encoded = msgspec.json.encode(thing) if self._values else b""
         if not any(secret in encoded for secret in self._encoded):

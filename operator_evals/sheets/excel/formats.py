@@ -91,7 +91,7 @@ def number_text(number: float, code: str, from_1904: bool = False) -> str:
         if section.elapsed or re.search("[ymdhs]", section.shape):
             return _moment(number, section, from_1904)
         text = _digits(abs(number), section.shape)
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         return general(number)
     minus = signed and number < 0 and re.search("[1-9]", text)
     return ("-" if minus else "") + section.around(text) or general(number)

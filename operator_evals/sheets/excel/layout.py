@@ -110,7 +110,7 @@ def offer_choices(frame: Element, top: int, column: int, choices: Sequence[str])
     recount(rules)
 
 
-def _run_of(frame: Element, column: int) -> "Element | None":
+def _run_of(frame: Element, column: int) -> Element | None:
     runs = frame.iterfind("{*}cols/{*}col")
     return next(
         (r for r in runs if int(r.attrib["min"]) <= column + 1 <= int(r.attrib["max"])), None

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import TypeAlias
 
 from lxml import etree
 
 from operator_evals.domain.workbook import Area, column_letters
 
-Element: TypeAlias = "etree._Element"
+type Element = etree._Element
 
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
@@ -54,7 +53,7 @@ def namespace(element: Element) -> str:
     return str(element.tag).removesuffix(local_name(element))
 
 
-def is_on(element: "Element | None", attribute: str) -> bool:
+def is_on(element: Element | None, attribute: str) -> bool:
     return element is not None and element.get(attribute) in ("1", "true")
 
 

@@ -81,7 +81,7 @@ class Blocks:
     def append(self, block: bytes) -> None:
         self._packed.append(_pack(block))
 
-    def between(self, head: bytes, tail: bytes) -> "Blocks":
+    def between(self, head: bytes, tail: bytes) -> Blocks:
         whole = Blocks([head, tail])
         whole._packed[1:1] = self._packed
         return whole

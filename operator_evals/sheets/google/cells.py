@@ -35,7 +35,7 @@ def runs(numbers: Iterable[int]) -> Iterator[range]:
     present = set(numbers)
     starts = sorted(number for number in present if number - 1 not in present)
     ends = sorted(number + 1 for number in present if number + 1 not in present)
-    return map(range, starts, ends)
+    return map(range, starts, ends, strict=True)
 
 
 def _colour(rgb: str) -> Json:

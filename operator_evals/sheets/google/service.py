@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import requests
@@ -18,8 +17,6 @@ from operator_evals.sheets.google.link import spreadsheet_id
 from operator_evals.sheets.google.refusals import PassingFault, refusal, sign_in_refused
 from operator_evals.sheets.google.replies import CELL_FIELDS, LAYOUT_FIELDS, Spreadsheet, Updated
 from operator_evals.sheets.google.sign_in import Account, sign_in
-
-T = TypeVar("T")
 
 _GOOGLE = "https://sheets.googleapis.com"
 # Google compresses a reply only for a client whose name says "gzip".
@@ -67,7 +64,7 @@ class Service:
         query: ParamsType = {"fields": f"updatedSpreadsheet({LAYOUT_FIELDS})"}
         return self._call(Updated, query, body).updated_spreadsheet
 
-    def patiently(self, work: Callable[[], T]) -> T:
+    def patiently[T](self, work: Callable[[], T]) -> T:
         """Begin the work again after each passing fault, or at last raise `WorkbookBusy`."""
         # Quotas are by the minute and a 429 names no delay, so the waits add up to over 90 s.
         stop = (
@@ -94,7 +91,7 @@ class Service:
         client.set_timeout(_TIMEOUT if self._patient else _HURRIED_TIMEOUT)
         return client
 
-    def _call(self, shape: type[T], query: ParamsType, body: bytes | None = None) -> T:
+    def _call[T](self, shape: type[T], query: ParamsType, body: bytes | None = None) -> T:
         method, action = ("post", ":batchUpdate") if body else ("get", "")
         try:
             response = self._client.request(
@@ -108,7 +105,7 @@ class Service:
         except APIError as error:
             status = error.response.status_code
             raise refusal(self._place, self.account, status, error.error, bool(body)) from None
-        except (requests.RequestException, TransportError):
+        except requests.RequestException, TransportError:
             cause = "Google cannot be reached, or did not answer in time; check the connection"
         except GoogleAuthError as error:
             # The token service refuses in JSON. Anything else is an outage, not a bad key.

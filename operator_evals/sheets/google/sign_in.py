@@ -70,7 +70,7 @@ def sign_in(setting: str, state: Path) -> Account:
             f"{place}: the key file cannot be opened ({error.strerror}). Give the path of the "
             "file that you downloaded from Google as credentials, under [google]."
         ) from None
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except ValueError, TypeError, KeyError, AttributeError:
         raise WorkbookError(
             f"{key_file}: this is not a Google key, or it is damaged. {NEW_KEY}"
         ) from None

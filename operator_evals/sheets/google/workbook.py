@@ -117,7 +117,7 @@ class GoogleWorkbook:
         nothing = unmark({"metadataKey": "operator-evals write check"})
         try:
             return self._service.write([nothing, *pins])
-        except (Protected, Rejected):
+        except Protected, Rejected:
             return self._service.write([nothing])
 
     def _snapshot(self, layout: Spreadsheet) -> GoogleSnapshot:

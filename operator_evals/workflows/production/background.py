@@ -8,7 +8,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from operator_evals.domain.outcome import Outcome
 from operator_evals.store.traces import TESTS, TraceStore
@@ -35,7 +35,6 @@ _SECONDS_BETWEEN_ALERTS = 2
 _SECONDS_AFTER_TROUBLE = 15
 _LONGEST_BETWEEN_WRITES = 300
 _SECONDS_TO_FINISH = 5
-T = TypeVar("T")
 
 
 class Log(Protocol):
@@ -178,7 +177,7 @@ class Background:
             return _TICK
         return 600
 
-    async def _apart(self, work: Callable[[Desk, Outcome], T]) -> T:
+    async def _apart[T](self, work: Callable[[Desk, Outcome], T]) -> T:
         name, settings = self._desk.target.name, self._desk.target.project.settings.file
         outcome = Outcome(name)
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 from operator_evals.domain.errors import OperatorError
 from operator_evals.domain.events import Event, Kind, new_stamp
@@ -31,7 +30,6 @@ from operator_evals.workflows.project import Target
 _SPANS_AT_ONCE = 2000
 _TRACES_AT_ONCE = 200
 _NO_AGENT = "Not counted: it has no agent, model or tool span."
-T = TypeVar("T")
 
 
 def import_files(
@@ -53,7 +51,7 @@ def import_files(
     settle(target, outcome)
 
 
-def _batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def _batches[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
     rest = iter(items)
     while batch := list(islice(rest, size)):
         yield batch

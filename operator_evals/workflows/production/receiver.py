@@ -214,7 +214,7 @@ async def _body_of(request: web.Request) -> bytes:
     try:
         async with asyncio.timeout(_SECONDS_TO_SEND):
             return await request.read()
-    except (OSError, web.RequestPayloadError):
+    except OSError, web.RequestPayloadError:
         raise _Refusal(503, "The request did not arrive whole.", Retry_After="1") from None
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from operator_evals.claude import prices
 from operator_evals.claude.client import Claude, has_key
@@ -20,7 +20,6 @@ JUDGES_SHARE = 0.8
 """The rest is kept for masking names, so that a busy day's failures can still be read."""
 
 _METER = "usd"
-T = TypeVar("T")
 
 
 class BudgetSpent(RunStopped):
@@ -97,6 +96,6 @@ class _Metered:
         async with self.spending.booking(prompt, self.limit):
             return await self.model.complete(prompt)
 
-    async def fill_in(self, prompt: Prompt, schema: Json, read: Callable[[Any], T]) -> T:
+    async def fill_in[T](self, prompt: Prompt, schema: Json, read: Callable[[Any], T]) -> T:
         async with self.spending.booking(prompt, self.limit):
             return await self.model.fill_in(prompt, schema, read)

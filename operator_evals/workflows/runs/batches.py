@@ -151,7 +151,7 @@ class _WaitingRun:
     async def move_on(self) -> None:
         try:
             await (self._move_ours_on() if self._record else self._collect_anothers())
-        except (ModelError, RunStopped):
+        except ModelError, RunStopped:
             if datetime.now(UTC) - self._event.at < timedelta(days=DAYS_KEPT):
                 raise
             self._save(dict.fromkeys(self._unanswered(), _TOO_OLD))

@@ -103,7 +103,7 @@ class Caller:
             return None
         try:
             state = json.loads(printed)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             state = None
         if not isinstance(state, dict):
             raise AgentUnreachable('read_state must print a JSON object, such as {"orders": {…}}.')

@@ -32,7 +32,7 @@ class Job:
     @classmethod
     def live(
         cls, position: int, case: Case, personas: Sequence[Persona | None], trials: Trials
-    ) -> "Job":
+    ) -> Job:
         cast = [persona for persona in personas for _ in range(trials.total)]
         blanks = [
             Trial(number, persona=persona.name if persona else "", graded=False)
@@ -41,7 +41,7 @@ class Job:
         return cls(position, case, trials.needed, blanks, cast)
 
     @classmethod
-    def logged(cls, position: int, case: Case, evidence: Evidence) -> "Job":
+    def logged(cls, position: int, case: Case, evidence: Evidence) -> Job:
         return cls(
             position, case, 1, [Trial(1, evidence, human_result=case.human_result, graded=False)]
         )
