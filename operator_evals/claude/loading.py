@@ -42,9 +42,9 @@ if sys.version_info >= (3, 15):
             sys.set_lazy_imports(mode)
             sys.set_lazy_imports_filter(allowed)
 
-    def _may_wait(importer: str, *_: object) -> bool:
+    def _may_wait(importer: str | None, *_: object) -> bool:
         # A refusal here would also undo the standard library's own `lazy import`s.
-        package = importer.partition(".")[0]
+        package = (importer or "").partition(".")[0]
         return package == "anthropic" or package in sys.stdlib_module_names
 
 else:
