@@ -78,8 +78,10 @@ class ResultColumns:
             for row in range(found.header_row + 1, len(grid.rows))
             if grid.text(row, place[0]) in Result.__members__
         }
+        results = self._results if self._is_log else _renumbered(self._results, found.versions)
         for case, row in found.rows.items():
-            wanted[row] = self._wanted(case, found.versions[case], self._first_seen.get(case))
+            before = self._first_seen.get(case, _BLANK)
+            wanted[row] = self._wanted(results.get(case), found.versions[case], before)
         changed = {
             row: new
             for row, new in sorted(wanted.items())
@@ -103,17 +105,34 @@ class ResultColumns:
         names = (name_of(column.header) for column in self._columns)
         return [existing[name] if name in existing else next(free) for name in names]
 
-    def _wanted(self, case: str, version: str, first_seen: Beside | None) -> Beside:
-        before = first_seen or _BLANK
-        if (beside := self._results.get(case)) is None:
+    def _wanted(self, beside: Beside | None, version: str, before: Beside) -> Beside:
+        if beside is None:
             return before
-        if beside.version != version:
+        if beside.result and beside.version != version:
             if self._is_log:
                 return _BLANK
             beside = replace(beside, why=_CHANGED + beside.why)
         if beside.output is not None:
             return beside
         return before if before.result == beside.result else replace(beside, output=before.output)
+
+
+def _renumbered(results: Mapping[str, Beside], versions: Mapping[str, str]) -> dict[str, Beside]:
+    """The results by today's IDs. One whose input is now under another ID goes with its input."""
+    displaced = {
+        each.version: each for case, each in results.items() if versions.get(case) != each.version
+    }
+    unmatched = {
+        case: version
+        for case, version in versions.items()
+        if case not in results or results[case].version != version
+    }
+    moved = {
+        case: displaced[version] for case, version in unmatched.items() if version in displaced
+    }
+    arrived = {each.version for each in moved.values()}
+    left = {c: _BLANK for c in unmatched if c in results and results[c].version in arrived}
+    return {**results, **left, **moved}
 
 
 def _same(shown: Beside, wanted: Beside) -> bool:

@@ -89,6 +89,16 @@ def test_results_left_behind_by_a_partial_sort_are_put_back(operator, book, agen
     assert beside(book) == right_for("good", "bad")
 
 
+def test_results_follow_their_inputs_when_the_ids_are_renumbered(operator, book, agent):
+    start(operator, book, agent, [["Input", "ID"], ["a good", "1"], ["b bad", "2"]])
+    operator("run", code=1)
+    book.insert("Cases", 1, ["c new", "1"])
+    book.type("Cases", 2, 1, "2")
+    book.type("Cases", 3, 1, "3")
+    operator("sync", code=1)
+    assert beside(book) == right_for("a good", "b bad") | {"c new": ("", "")}
+
+
 def test_a_row_that_was_edited_during_the_run_says_so(operator, book, agent):
     start(operator, book, agent, [["ID", "Input"], ["a", "good"]])
     agent.meanwhile = lambda: book.type("Cases", 1, 1, "other")
