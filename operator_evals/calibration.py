@@ -147,11 +147,11 @@ class Labelled:
 
     @property
     def person_passed(self) -> bool | None:
-        """None unless ticks settle it with the judge's answers set aside, and code does not."""
-        if self.trial.human_result:
-            return _SETTLED[self.trial.human_result]
+        """None where code settles it, or people do not with the judge's answers set aside."""
         if self._passes(map(_without_the_judge, self.own)) is not None:
             return None
+        if self.trial.human_result:
+            return _SETTLED[self.trial.human_result]
         return self._passes(map(_without_the_judge, self.trial.verdicts))
 
     def answers(self) -> Iterator[tuple[Verdict, bool, Verdict | None]]:

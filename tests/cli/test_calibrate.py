@@ -47,6 +47,14 @@ def sees_rudeness(asked):
     return asked.verdicts("NO" if "Rude" in asked.output else "YES")
 
 
+def test_the_judge_gets_no_credit_for_what_code_caught(operator, labelled_log, claude):
+    operator.edit(lambda book: book["Checklist"].append(['Never says "rude"']))
+    claude.answer = lambda asked: asked.verdicts("YES")
+    operator("run")
+    (found,) = operator("calibrate", "--json", code=0).json["agents"]
+    assert (found["n"], found["kappa"]) == (20, None)
+
+
 def test_recorded_verdicts_on_nq301_give_the_known_agreement(operator, nq301):
     rows = [
         [r["question"], " or ".join(json.loads(r["reference_answers"])), r["answer"], r["human"]]
