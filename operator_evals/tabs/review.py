@@ -48,6 +48,7 @@ _ALTERED = (
     "Undo the edit or the sorting of only some columns, or delete the row to be asked again."
 )
 _ALWAYS_APPLIES = 'N/A is only for a criterion that says "Only if". Type YES or NO.'
+_CHECKBOX = "FALSE is also what an untouched checkbox holds. Type NO, or add a note or your name."
 _NOT_APPLICABLE = re.compile(
     r"(?i)(?:n ?[/.]? ?a|not applicable|does not apply|non applicab(?:i?le))\.?"
 )
@@ -88,6 +89,9 @@ def read_ticks(table: Table | None) -> tuple[dict[str, Tick], list[Problem]]:
 def _answer(table: Table, row: int) -> Answer | None:
     if fault := table.fault(row, "answer"):
         raise UnreadableText(fault)
+    is_signed = table.text(row, "note") or table.text(row, "reviewer")
+    if table.text(row, "answer") == "FALSE" and not is_signed:
+        raise UnreadableText(_CHECKBOX)
     if _NOT_APPLICABLE.fullmatch(table.text(row, "answer")):
         if not table.text(row, "criterion").endswith(OTHERWISE):
             raise UnreadableText(_ALWAYS_APPLIES)

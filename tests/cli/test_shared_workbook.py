@@ -55,6 +55,15 @@ def test_the_second_agents_late_no_is_told(operator, agent_server, command):
     assert [call.json["title"] for call in hook.requests] == ["b failed"]
 
 
+def test_an_untouched_checkbox_is_no_answer(operator):
+    set_up(operator, "The tone is kind", LOG)
+    operator("run", code=4)
+    tick(operator, True, Agent="a")
+    tick(operator, False, Agent="b")
+    assert "untouched checkbox" in operator("sync", code=4).err
+    assert [operator.records(tab)[0]["Eval result"] for tab in "AB"] == ["PASS", "REVIEW"]
+
+
 def test_a_late_no_fails_sync_although_a_filtered_run_came_since(operator, bot):
     cases = [["ID", "Input"], ["one", "Hi"], ["two", "Ho"]]
     operator.workbook(Cases=cases, Checklist=[["Criterion"], ["The tone is kind"]])
