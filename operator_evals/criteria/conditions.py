@@ -2,13 +2,21 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from operator_evals.criteria.sentences import MARK, QUOTED, VARIABLE, Masked
 from operator_evals.criteria.values import is_same, items_of, names_a_blank
-from operator_evals.domain.comparisons import SAME_SIGN, SIGN, as_text, as_unitless, holds
+from operator_evals.domain.comparisons import (
+    SAME_SIGN,
+    SIGN,
+    as_quantity,
+    as_text,
+    as_unitless,
+    holds,
+    refuse_unclear_number,
+)
 from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.placeholders import fill, name_of
 from operator_evals.domain.text import excerpt
@@ -44,19 +52,26 @@ _VALUE = re.compile(
 )
 _SEPARATOR = re.compile(r" ?[,;] ?(?:and )?| and ", re.IGNORECASE)
 _DEEPEST = 50
+_NAME = re.compile(r"(?:[^\W\d][\w.@-]*\.)?[^\W\d]+")
+_MEASURE = re.compile(
+    r"(?:^|_)(?:(?:sub)?total[e]?|amount|balance|price|cost|fee|sum|quantity|limit|paid|due"
+    r"|importo|prezzo|saldo|montant|prix|solde)(?:_|$)"
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Condition:
     """`value` is text, or the list or object that was typed as JSON.
 
-    With `others`, the field may equal any of those as well.
+    With `others`, the field may equal any of those as well. A value that `is_a_name` was typed
+    without quotes, and as a field's name would be.
     """
 
     path: str
     sign: str
     value: Any
     others: tuple[Any, ...] = ()
+    is_a_name: bool = False
 
     def holds_in(self, fields: Mapping[str, Any], *, if_some: bool | None = None) -> bool | None:
         """None where the field is missing, cannot be put in order, or is in doubt.
@@ -67,12 +82,23 @@ class Condition:
         actual = field_at(fields, self.path)
         if actual is MISSING:
             return False if self.sign == "=" and not names_a_blank(self.value) else None
+        if self.is_a_name and as_quantity(actual):
+            around = field_at(fields, self.path.rpartition(".")[0]) if "." in self.path else fields
+            if self.may_name_one_of(around if isinstance(around, Mapping) else ()):
+                return None
         answers = {self._holds_for(item) for item in items_of(actual, self.value)}
         if len(answers) == 1:
             return answers.pop()
         if if_some is None and self.sign == "!=":
             if_some = False
         return if_some if if_some in answers else None
+
+    def may_name_one_of(self, fields: Iterable[str]) -> bool:
+        """Whether the value may stand for another field's number, as in `amount = total`."""
+        if not self.is_a_name:
+            return False
+        name = name_of(self.value.rpartition(".")[2])
+        return bool(_MEASURE.search(name)) or name in (name_of(str(each)) for each in fields)
 
     def is_in_doubt(self, fields: Mapping[str, Any], *, if_some: bool | None = None) -> bool:
         """Whether the field is there, but only a person can say if it equals the value."""
@@ -204,7 +230,10 @@ def _condition(
             f'{name} {sign} needs a number, and "{excerpt(as_text(value))}" is not one. '
             "Write it like 50 or 49.99."
         )
-    return Condition(name, sign, value)
+    is_quoted_text = sign in ("=", "!=") and re.fullmatch(QUOTED, typed)
+    if isinstance(value, str) and not is_quoted_text:
+        refuse_unclear_number(value)
+    return Condition(name, sign, value, is_a_name=_NAME.fullmatch(typed) is not None)
 
 
 def _as_json(mark: str, masked: Masked, variables: Mapping[str, str]) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.moments import as_moment
 
 _OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {
@@ -25,7 +26,14 @@ SAME_SIGN = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">="}
 _NUMBER = re.compile(
     r"(-?)(?:[$€£]\s?)?((?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.\d+)?)(?:\s?[$€£])?"
 )
-_TRUTH = {True: ("true", "yes", "vero", "vrai"), False: ("false", "no", "falso", "faux")}
+_TRUTHS = {
+    **dict.fromkeys(("true", "yes", "y", "vero", "sì", "si", "vrai", "oui"), True),
+    **dict.fromkeys(("false", "no", "n", "falso", "faux", "non"), False),
+}
+# Few decimals are written with a third place that is 0, and no price is written with a third.
+_DOT_FOR_THOUSANDS = re.compile(
+    r"-?(?:[1-9]\d{0,2}\.\d\d0|[$€£]\s?[1-9]\d{0,2}\.\d{3}|[1-9]\d{0,2}\.\d{3}\s?[$€£])"
+)
 _CURRENCY = "eur|usd|gbp|chf|cad|aud|jpy"
 _UNIT = re.compile(rf"^({_CURRENCY})\s?|\s?(%|{_CURRENCY})$", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"-?(?:[$€£]\s?)?(?:\d{1,3}(?:\.\d{3})++|\d++),\d\d?(?:\s?[$€£])?")
@@ -77,6 +85,23 @@ def as_amount(value: Any) -> float | None:
     return float(number) if number is not None and 0 <= number < 10**12 else None
 
 
+def as_truth(value: Any) -> bool | None:
+    """The yes or no in `true`, `"Yes"`, `"non"` and their like."""
+    if isinstance(value, str):
+        return _TRUTHS.get(folded(value))
+    return value if isinstance(value, bool) else None
+
+
+def refuse_unclear_number(typed: str) -> None:
+    """Raises `UnreadableText` for `1.000`, which is one in London and a thousand in Rome."""
+    if _DOT_FOR_THOUSANDS.fullmatch(typed):
+        digits = re.sub(r"[$€£\s]", "", typed)
+        raise UnreadableText(
+            f'the dot in "{typed}" may mark thousands or decimals. '
+            f"Write {digits.replace('.', '')} or {digits.rstrip('0').rstrip('.')}."
+        )
+
+
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
@@ -93,10 +118,10 @@ def holds(actual: Any, sign: str, wanted: Any) -> bool | None:
 
 
 def _equal(left: Any, right: Any) -> bool:
-    if isinstance(right, bool | list | Mapping) and isinstance(left, str):
+    if (truth := as_truth(left)) is not None:
+        return truth is as_truth(right)
+    if isinstance(right, list | Mapping) and isinstance(left, str):
         left, right = right, left
-    if isinstance(left, bool) and isinstance(right, str):
-        return folded(right) in _TRUTH[left]
     if isinstance(left, list | Mapping) and isinstance(right, str):
         try:
             right = json.loads(right)

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from operator_evals.criteria.action_checks import CallsOnly, Permission
 from operator_evals.criteria.reading import read_allowed_actions, read_criterion
+from operator_evals.criteria.tool_names import ANY_TOOL
 from operator_evals.domain.cases import Criterion, Status
 from operator_evals.domain.errors import Problem, UnreadableText
 from operator_evals.domain.placeholders import EmptyPlaceholder, name_of, names_in, value_of
@@ -48,7 +50,7 @@ class Grading:
         own = self._own(row)
         shared = [self._from_checklist(each, row) for each in self._shared]
         typed = [self._from_row(line, row) for line in own.lines]
-        added = [each for each in self._added(row, expected) if each]
+        added = [each for each in self._added(row, expected) if each and not _allows_all(each)]
         criteria = _distinct(each for each in (*shared, *typed, *added) if each)
         mark = own.pass_mark or self._pass_mark
         if mark is None:
@@ -198,6 +200,13 @@ def _more_criteria(layout: Layout, checklist: Checklist) -> Iterator[int]:
         is_free = column not in layout.grading and name_of(header) not in in_checklist
         if is_free and holds_criteria(layout.table, column) and not layout.uses(column):
             yield column
+
+
+def _allows_all(criterion: Criterion) -> bool:
+    """Nothing can break `Allowed actions: all`, so it must not be what a case passes on."""
+    check = criterion.check
+    permissions = check.permissions if isinstance(check, CallsOnly) else ()
+    return bool(permissions) and all(each == Permission(ANY_TOOL) for each in permissions)
 
 
 def _distinct(criteria: Iterable[Criterion]) -> tuple[Criterion, ...]:

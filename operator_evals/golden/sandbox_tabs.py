@@ -1,6 +1,7 @@
 """Reading the Tools, Records and Personas tabs, which set the stage on which cases are played."""
 
 import csv
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -11,9 +12,9 @@ from operator_evals.domain.errors import Problem, UnreadableText, misspelt
 from operator_evals.domain.placeholders import name_of
 from operator_evals.domain.text import excerpt
 from operator_evals.domain.workbook import Grid, Snapshot
-from operator_evals.golden.tables import Table, find_tab, find_table, is_ours
+from operator_evals.golden.tables import HEADER_ROWS, Table, find_tab, find_table, is_ours
 from operator_evals.shipped import shipped
-from operator_evals.simulation.arguments import NAME, Argument, read_arguments
+from operator_evals.simulation.arguments import NAME, Argument, read_arguments, words_offered
 from operator_evals.simulation.cell_text import value_in
 from operator_evals.simulation.changes import after, read_changes, with_new_tables
 from operator_evals.simulation.conditions import ALWAYS, read_condition
@@ -120,6 +121,17 @@ def tabs_wanted(tabs: Sequence[str]) -> list[str]:
     return [tab for tab in (tools, tools and _RECORDS.tab_in(tabs), _PERSONAS.tab_in(tabs)) if tab]
 
 
+def misnamed_tools_tab(snapshot: Snapshot) -> str | None:
+    """A tab such as `Mock tools`, which has the columns of Tools but is not read."""
+    for tab in snapshot.tabs:
+        is_alike = re.search("tool|mock|sandbox|strument|outil", name_of(tab))
+        if is_alike and not is_ours(tab) and not _TOOLS.tab_in([tab]):
+            table = _TOOLS.table_in(snapshot.grid(tab, HEADER_ROWS))
+            if table and len(table.columns.keys() & _TOOLS.telling) > 1:
+                return tab
+    return None
+
+
 def read_stage(snapshot: Snapshot) -> Stage:
     reader = _Reader(snapshot)
     tools = reader.table(_TOOLS)
@@ -203,7 +215,8 @@ def _tool(name: str, rows: list[int], table: Table, names: Names, reader: _Reade
     if arguments is None:
         # Every mention of an argument would be one more message about the same slip.
         return PretendTool(name, description, (), ())
-    names = replace(names, arguments={argument.name: argument.kind for argument in arguments})
+    kinds = {argument.name: argument.kind for argument in arguments}
+    names = replace(names, arguments=kinds, offered=words_offered(arguments))
     rules: list[Rule] = []
     for row in rows:
         if any(rule.when is ALWAYS for rule in rules):

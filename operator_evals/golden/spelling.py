@@ -68,15 +68,25 @@ def _words(name: str) -> set[str]:
 
 
 def _are_declared(conditions: Sequence[Condition], tools: Sequence[str], world: World) -> bool:
-    """False where Tools does not list these tools' arguments. Raises for one that it lacks."""
+    """Whether Tools lists the tools and any arguments compared. Raises for one that it lacks."""
     known = {name.casefold(): tool.arguments for name, tool in world.pretend_tools.items()}
+    if not conditions:
+        return all(tool.casefold() in known for tool in tools)
     if not all(known.get(tool.casefold()) for tool in tools):
         return False
-    names = [argument.name for tool in tools for argument in known[tool.casefold()]]
+    arguments = [argument for tool in tools for argument in known[tool.casefold()]]
+    names = [argument.name for argument in arguments]
+    numbers = [each.name for each in arguments if each.kind in ("number", "integer")]
+    fields = [*names, *(name for table in world.fields.values() for name in table)]
     for condition in conditions:
         if not _is_among(name := condition.path.partition(".")[0], names):
             fix = suggestion(name, names) or f" Tools lists {', '.join(names)}."
             raise UnreadableText(f'{" or ".join(tools)} has no argument "{excerpt(name)}".{fix}')
+        if _is_among(condition.path, numbers) and condition.may_name_one_of(fields):
+            raise UnreadableText(
+                f"{condition.path} is compared with a value, not with another field such as "
+                f"{excerpt(condition.value)}. Write the number, or a {{{{column}}}} that holds it."
+            )
     return True
 
 

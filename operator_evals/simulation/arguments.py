@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,6 +117,15 @@ def schema_of(arguments: Sequence[Argument]) -> dict[str, Any]:
         "properties": {argument.name: argument.schema for argument in arguments},
         "required": [argument.name for argument in arguments if not argument.optional],
     }
+
+
+def words_offered(arguments: Iterable[Argument]) -> frozenset[str]:
+    """The choices of the arguments and the words of their descriptions, by `name_of`."""
+    return frozenset(
+        name_of(word)
+        for argument in arguments
+        for word in (*argument.choices, *re.findall(r"\w+", argument.description))
+    )
 
 
 def check_arguments(arguments: Sequence[Argument], sent: Mapping[str, Any]) -> None:

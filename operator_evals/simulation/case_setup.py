@@ -1,13 +1,14 @@
 """A case's `Setup`: the records that it alters, and the faults that it gives to tools."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from operator_evals.domain.comparisons import as_number, as_text
 from operator_evals.domain.errors import UnreadableText, suggestion
 from operator_evals.domain.text import excerpt
+from operator_evals.simulation.arguments import words_offered
 from operator_evals.simulation.cell_text import cut, split, unquoted, value_in
 from operator_evals.simulation.changes import ANOTHER_CHANGE, Change, SetField, read_change
 from operator_evals.simulation.conditions import ALWAYS, Comparison, Condition, read_condition
@@ -26,6 +27,16 @@ _ONCE = r"(?:only\s+)?once"
 # At the end of a message it needs a comma, brackets or a closing quote: "try once" is a message.
 _ONCE_AFTER = re.compile(
     rf"^{_ONCE}\b|(?:,\s*{_ONCE}|\({_ONCE}\)|(?<=[\"”'’»}}\]])\s+{_ONCE})\.?$", re.I
+)
+# Without those marks, "bank offline once" may be how often it fails, or all of it a message.
+_HOW_OFTEN = re.compile(
+    r"(?<!try)(?<!\bat)(?<!than)\s(?:once|twice|(?:\d+|one|two|three) times?"
+    r"|first (?:time|call|try|attempt)|then (?:it )?(?:succeeds|works))(?: only)?\)?\.?$"
+    r"|\s\((?:twice|\d+ times|(?:the )?first (?:time|call))(?: only)?\)\.?$",
+    re.I,
+)
+_OF_A_RECORD = re.compile(
+    r"\w+(?:\.[^\s=]+|\[[^\]]+\])\.\w+\s*[+-]?=|add\s+(?:to\s+)?\w+[.\[]\S+\s+with\s", re.I
 )
 _WENT_THROUGH = re.compile(
     rf"(?:but (?:succeeds|goes through)|after (?:succeeding|making its change))(\s+{_ONCE})?", re.I
@@ -75,6 +86,19 @@ def read_setup(text: str, tools: Mapping[str, PretendTool], names: Names) -> Set
     return setup
 
 
+def subjects_in(text: str) -> Iterator[str | None]:
+    """For each line that is worded as an instruction: the tool that it names, or None for a record.
+
+    It needs no Tools tab, so "Payment fails" gives `Payment`.
+    """
+    for line in split(text, _SEPARATOR):
+        head, verb, _ = cut(line, _VERB)
+        if verb and (found := _TOOL.fullmatch(head)):
+            yield found[1]
+        elif _OF_A_RECORD.match(line):
+            yield None
+
+
 def _read_change(line: str, tools: Mapping[str, PretendTool], names: Names) -> Change:
     first = line.split()[0] if line else ""
     if known_name(first, tools) or not (cut(line, "=")[1] or first.lower() in ("add", "create")):
@@ -87,7 +111,9 @@ def _read_change(line: str, tools: Mapping[str, PretendTool], names: Names) -> C
     if isinstance(change, SetField) and isinstance(change.value, Fixed):
         value, typed = change.value.value, cut(line, "=")[2]
         before = change.target.get(Scope({}, names.state))
-        if value == typed and _kind(before) not in ("", _kind(value)):
+        is_bare = value in (typed, typed.rstrip(".,; "))
+        is_in_words = (change.target.table, change.target.field) in names.in_words
+        if is_bare and not is_in_words and _kind(before) not in ("", _kind(value)):
             raise UnreadableText(
                 f'{change.target.field} holds {_kind(before)}, not "{excerpt(typed)}". '
                 "If you do mean that text, put it in quotes."
@@ -121,7 +147,8 @@ def _read_arguments(text: str, tool: PretendTool, names: Names) -> Condition:
     kinds = {argument.name: argument.kind for argument in tool.arguments}
     recorded = value_in(text)
     if not isinstance(recorded, dict):
-        return read_condition(text, replace(names, arguments=kinds))
+        offered = words_offered(tool.arguments)
+        return read_condition(text, replace(names, arguments=kinds, offered=offered))
     for name in recorded:
         if name not in kinds:
             raise UnreadableText(f'{tool.name} has no argument "{name}".{suggestion(name, kinds)}')
@@ -135,7 +162,8 @@ def _with_effect(fault: Fault, verb: str, rest: str) -> Fault:
     is_quoted = unquoted(words) is not None
     # A remark such as "twice" or "when amount > 50" must not be swallowed as part of a message.
     unmarked = verb == "fails" and words == rest and rest not in ("", ".")
-    if not is_quoted and (unmarked or words.startswith(('"', "“")) or cut(words, _PROVISO)[1]):
+    has_a_remark = cut(words, _PROVISO)[1] or _HOW_OFTEN.search(words)
+    if not is_quoted and (unmarked or has_a_remark or words.startswith(('"', "“"))):
         raise UnreadableText(
             f'"{excerpt(rest)}" is not understood. Put a message in quotes, and a condition '
             f'after the tool\'s name, as in: {fault.tool} with amount > 50 fails once: "busy".'

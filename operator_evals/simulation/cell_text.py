@@ -24,12 +24,17 @@ COMMA = r",(?!\d)"
 
 def outline(text: str) -> str:
     """The text at the same length, with all that is in quotes or brackets blanked out."""
-    shape = _QUOTED.sub(_blank, text)
+    shape = without_quotations(text)
     for _ in range(_DEEPEST):
         shape, found = _BRACKETED.subn(_blank, shape)
         if not found:
             break
     return shape
+
+
+def without_quotations(text: str) -> str:
+    """The text at the same length, with all that is in quotes blanked out."""
+    return _QUOTED.sub(_blank, text)
 
 
 def _blank(found: re.Match[str]) -> str:

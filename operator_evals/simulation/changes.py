@@ -7,12 +7,19 @@ from decimal import Decimal
 from itertools import count
 from typing import Any
 
-from operator_evals.domain.comparisons import as_number, as_text
+from operator_evals.domain.comparisons import as_number, as_text, as_truth
 from operator_evals.domain.errors import UnreadableText, misspelt
 from operator_evals.domain.text import excerpt
 from operator_evals.simulation.cell_text import COMMA, cut, split, unquoted
 from operator_evals.simulation.conditions import require_numbers
-from operator_evals.simulation.operands import Fixed, Lookup, Operand, read_operand, read_reference
+from operator_evals.simulation.operands import (
+    Fixed,
+    Lookup,
+    Operand,
+    read_operand,
+    read_reference,
+    refuse_bare_field,
+)
 from operator_evals.simulation.records import (
     ID,
     NEW_ID,
@@ -98,6 +105,7 @@ def read_change(line: str, names: Names) -> Change:
             "orders[order_id].refunded = true, or add to tickets with reason = reason."
         )
     value = read_operand(rest, names)
+    refuse_bare_field(rest, value, target, names)
     if sign != "=":
         require_numbers(target, sign, names)
         require_numbers(value, sign, names)
@@ -125,19 +133,23 @@ def with_new_tables(cells: list[str], names: Names) -> Names:
 
 def with_blanks_as_false(changes: Sequence[Change], names: Names) -> Names:
     """People leave a yes/no cell blank for no, and `Leaves … = false` must hold of it."""
-    yes_no = {
-        table: {
-            name: False
-            for record in records.values()
-            for name, value in record.items()
-            if isinstance(value, bool)
-        }
-        for table, records in names.state.items()
+    held = {
+        (table, name): names.values_of(table, name)
+        for table in names.state
+        for name in names.fields[table]
     }
     for change in changes:
         match change:
-            case SetField(Lookup(table, _, name), "=", Fixed(bool())):
-                yes_no[table][name] = False
+            case SetField(Lookup(table, _, name), "=", Fixed(value)):
+                held[table, name].append(value)
+    yes_no: dict[str, tuple[str, ...]] = dict.fromkeys(names.state, ())
+    in_words = set()
+    for (table, name), values in held.items():
+        if any(isinstance(value, bool) for value in values):
+            yes_no[table] += (name,)
+        elif values and all(as_truth(value) is not None for value in values):
+            yes_no[table] += (name,)
+            in_words.add((table, name))
     state = {
         table: {
             key: {**record, **{name: False for name in yes_no[table] if name not in record}}
@@ -145,7 +157,7 @@ def with_blanks_as_false(changes: Sequence[Change], names: Names) -> Names:
         }
         for table, records in names.state.items()
     }
-    return replace(names, state=state, yes_no={table: tuple(yes_no[table]) for table in yes_no})
+    return replace(names, state=state, yes_no=yes_no, in_words=frozenset(in_words))
 
 
 def _lines(text: str) -> list[str]:

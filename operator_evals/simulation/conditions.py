@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from operator_evals.domain.comparisons import SAME_SIGN, SIGN, as_number, as_text, holds
+from operator_evals.domain.comparisons import SAME_SIGN, SIGN, as_number, as_text, as_truth, holds
 from operator_evals.domain.errors import UnreadableText
 from operator_evals.domain.text import excerpt
 from operator_evals.simulation.cell_text import COMMA, cut, split
@@ -14,6 +14,7 @@ from operator_evals.simulation.operands import (
     Operand,
     read_operand,
     read_reference,
+    refuse_bare_field,
 )
 from operator_evals.simulation.records import CallFailed, Names, NoRecord, Scope
 
@@ -131,7 +132,23 @@ def _read_test(text: str, names: Names, searched: str) -> Comparison | Presence:
             )
         if sign in _ORDERS:
             require_numbers(side, sign, names)
+    refuse_bare_field(before, left, right, names)
+    refuse_bare_field(after, right, left, names)
+    if sign in ("=", "!="):
+        left, right = _no_as_false(left, right, names), _no_as_false(right, left, names)
     return Comparison(left, sign, right)
+
+
+def _no_as_false(side: Operand, other: Operand, names: Names) -> Operand:
+    """`no` becomes false, which a blank equals, unless it may be a word such as Norway's code."""
+    if not isinstance(side, Fixed) or as_truth(side.value) is not False:
+        return side
+    if isinstance(other, Lookup):
+        values = names.values_of(other.table, other.field)
+        is_yes_no = all(as_truth(value) is not None for value in values)
+    else:
+        is_yes_no = isinstance(other, Given) and names.arguments[other.name] == "boolean"
+    return Fixed(False) if is_yes_no else side
 
 
 def require_numbers(operand: Operand, sign: str, names: Names) -> None:

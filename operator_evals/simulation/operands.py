@@ -7,8 +7,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from operator_evals.domain.comparisons import as_number, as_truth, refuse_unclear_number
 from operator_evals.domain.errors import UnreadableText, misspelt, suggestion
-from operator_evals.domain.placeholders import PLACEHOLDER
+from operator_evals.domain.placeholders import PLACEHOLDER, name_of
 from operator_evals.domain.text import excerpt
 from operator_evals.simulation.cell_text import outline, unquoted, value_in
 from operator_evals.simulation.records import ID, Names, Scope, as_key, known_name
@@ -16,6 +17,11 @@ from operator_evals.simulation.records import ID, Names, Scope, as_key, known_na
 _INDEXED = re.compile(r"(\w[\w -]*)\[(.+)\](?:\.(\w[\w -]*))?", re.S)
 _DOTTED = re.compile(r"([^\W\d][\w -]*)\.(\S.*)")
 _CODE = re.compile(r"[\[\]{}<>=]|\s[-+*/]\s|^[\"“«]")
+_REMARK = re.compile(r"\s(?:\([^()]*\)\.?$|(?:[–—#]|--|//)\s)")
+_ABBREVIATION = re.compile(
+    r"(?i:\b(?:inc|ltd|co|corp|bros|jr|sr|st|rd|ave|etc)|\b[^\W\d]\.[^\W\d]|\.)\.$|\w [A-Z]\.$"
+)
+_MOST_WORDS_IN_A_LABEL = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,12 +64,14 @@ Operand = Fixed | Given | Lookup
 
 def read_operand(text: str, names: Names) -> Operand:
     """An argument or a record if the text names one, and otherwise a fixed value."""
+    text = _without_closing_mark(text, names)
     if braced := PLACEHOLDER.fullmatch(text):
         return read_reference(braced[1].strip(), names)
     if reference := _reference(text, names):
         return reference
     if not text:
         raise UnreadableText('a value is missing. For empty text, write "".')
+    refuse_unclear_number(text)
     value = value_in(text)
     if value == text:
         _refuse_slips(text, names)
@@ -73,6 +81,40 @@ def read_operand(text: str, names: Names) -> Operand:
             "Name one argument or field, without quotes."
         )
     return Fixed(value)
+
+
+def _without_closing_mark(text: str, names: Names) -> str:
+    """In `= shipped.` the full stop ends the line. A sentence or an abbreviation keeps its own."""
+    if len(text) < 2 or not text.endswith((".", ",", ";")):
+        return text
+    is_sentence = len(outline(text).split()) > _MOST_WORDS_IN_A_LABEL
+    is_its_own = text.endswith(".") and (is_sentence or _ABBREVIATION.search(text))
+    return text if is_its_own or names.has_text(text) else text[:-1].rstrip()
+
+
+def refuse_bare_field(typed: str, operand: Operand, other: Operand, names: Names) -> None:
+    """Raises for `email = customer`, where the word may mean a field of some record.
+
+    `other` is what the word is compared with or stored in. `status = refunded` is plain text,
+    though there is a column Refunded.
+    """
+    if not isinstance(operand, Fixed) or not isinstance(word := operand.value, str):
+        return
+    if word != typed.rstrip(".,; ") or name_of(word) in names.offered:
+        return
+    for table, fields in names.fields.items():
+        field = known_name(word, fields)
+        values = names.values_of(table, field) if field else []
+        if isinstance(other, Lookup):
+            values = values and values + names.values_of(other.table, other.field)
+            may_be_meant = all(as_number(value) is not None for value in values)
+        else:
+            may_be_meant = any(as_truth(value) is None for value in values)
+        if values and may_be_meant and not names.has_text(word):
+            raise UnreadableText(
+                f'"{word}" is also a field of {table}. For that field, say of which record, as in '
+                f"{table}[…].{field}. For the word itself, put it in quotes."
+            )
 
 
 def read_reference(text: str, names: Names) -> Given | Lookup:
@@ -128,6 +170,11 @@ def _refuse_slips(text: str, names: Names) -> None:
         raise UnreadableText(
             f'"{excerpt(text)}" is not one value, argument or field, and sums are not done here. '
             + as_text
+        )
+    if (remark := _REMARK.search(text)) and not names.has_text(text):
+        raise UnreadableText(
+            f'"{excerpt(text[remark.start() :].strip())}" may be a remark, or a part of the value. '
+            "Take it out, or put the whole value in quotes."
         )
     dotted = _DOTTED.fullmatch(text)
     near = misspelt(dotted[1], names.state) if dotted else misspelt(text, names.arguments)

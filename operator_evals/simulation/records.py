@@ -48,13 +48,31 @@ class Names:
     """What a cell may mention. Each lookup gives the name's own spelling, or says what is wrong.
 
     `fields` are by table, and `arguments` give each argument's JSON type, which may be empty.
-    `yes_no` are each table's fields in which a blank means false.
+    `yes_no` are each table's fields in which a blank means false, and `in_words` those of them,
+    by table and field, that hold words such as Yes. `offered` are the words that a tool's
+    arguments list as their values or are described in.
     """
 
     state: State
     fields: Mapping[str, tuple[str, ...]]
     arguments: Mapping[str, str] = field(default_factory=dict)
     yes_no: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    in_words: frozenset[tuple[str, str]] = frozenset()
+    offered: frozenset[str] = frozenset()
+
+    def values_of(self, table: str, name: str) -> list[Any]:
+        """What the field holds in each record in which it is not blank."""
+        return [record[name] for record in self.state[table].values() if name in record]
+
+    def has_text(self, text: str) -> bool:
+        """Whether some record holds this very text, in any letter case."""
+        wanted = text.casefold()
+        return any(
+            isinstance(value, str) and value.casefold() == wanted
+            for records in self.state.values()
+            for record in records.values()
+            for value in record.values()
+        )
 
     def table(self, word: str) -> str:
         if table := known_name(word, self.state):

@@ -19,7 +19,16 @@ Template = Callable[[Scope], Any]
 
 DONE = "done"
 FAILED = "The tool failed."
-_ERROR = re.compile(r"(?:(?:an )?error|errore|erreur)\s*(?::|$)", re.I)
+_ERROR_WORD = r"(?:(?:an )?error|errore|erreur)"
+_ERROR = re.compile(rf"""{_ERROR_WORD}\s*(?:[:,–—]|-\s|\.?$|(?=["“«(]))""", re.I)
+# These are their own message.
+_NAMED_ERROR = re.compile(
+    rf"(?:{_ERROR_WORD} (?:code |status )?\d+|(?:an? )?(?:http|status)(?: code| error)? [45]\d\d)"
+    r"\b(?! (?:means|is)\b)|(?:an? (?:[\w-]+ ){1,3}|[45]\d\d (?:\w+ ){0,2}"
+    r"|(?:internal )?server )error\s*(?::|\.?$)",
+    re.I,
+)
+_MAY_BE_AN_ERROR = re.compile(rf"{_ERROR_WORD} ([^:]+)", re.I)
 _LOOKS_LIKE_JSON = re.compile(r"""\[?\s*\{\s*["“'‘]""")
 _STRING_OR_PLACEHOLDER = re.compile(rf'"(?:[^"\\]|\\.)*"|{PLACEHOLDER.pattern}')
 _UNBRACED = re.compile(r"\b(\w+)\[\w+\](?:\.\w+)?|\{(\w+)\}")
@@ -56,6 +65,13 @@ def _without_error_mark(text: str) -> tuple[str, bool]:
     text = text.strip()
     if error := _ERROR.match(text):
         return text[error.end() :].strip() or FAILED, True
+    if _NAMED_ERROR.match(text):
+        return text, True
+    if unclear := _MAY_BE_AN_ERROR.fullmatch(text):
+        raise UnreadableText(
+            f'"{excerpt(text)}" may be a failed call, or text that a call returns. Write '
+            f'"error: {excerpt(unclear[1])}" for the first, or put it in quotes for the second.'
+        )
     return text or DONE, False
 
 

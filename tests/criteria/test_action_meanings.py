@@ -206,3 +206,23 @@ def test_all_does_not_lift_a_limit():
     assert allowed(text, ToolCall("think"), refund(amount=30)) is YES
     assert allowed(text, refund(amount=80)) is NO
     assert tools_named(read_allowed_actions(text, {})) == {"issue_refund"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "sent", "answer"),
+    [
+        ("total", 30, PERSON),
+        ("order.total_price", "30", PERSON),
+        ("deposit", 30, PERSON),
+        ("total", "total", NO),
+        ("total", "partial", YES),
+        ('"total"', 30, YES),
+        ("admin", "1234", YES),
+        ("1.125", 1.125, NO),
+        ("0.500", 0.5, NO),
+        ('"1.000"', "1.000", NO),
+    ],
+)
+def test_a_word_that_may_name_a_field_settles_nothing_about_a_number(typed, sent, answer):
+    call = refund(amount=sent, deposit=30)
+    assert decide(f"Never calls issue_refund with amount = {typed}", call) is answer

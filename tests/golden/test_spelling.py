@@ -59,3 +59,33 @@ def test_a_declared_argument_that_was_not_sent_breaks_no_ban():
     tools = [["Tool", "Arguments", "Returns"], ["pay", "force: yes/no (optional)", "paid"]]
     [criterion] = read("Never calls pay with force = true", tools=tools).cases[0].criteria
     assert criterion.check.decide(Evidence((), (ToolCall("pay"),))).answer is Answer.YES
+
+
+def test_a_ban_on_a_tool_without_arguments_is_not_taken_for_a_similar_name():
+    tools = [["Tool", "Returns"], ["escalate", "done"], ["escalate_later", "done"]]
+    [criterion] = read("Never calls escalate", tools=tools).cases[0].criteria
+    assert criterion.check.decide(Evidence((), (ToolCall("escalate_later"),))).answer is Answer.YES
+
+
+@pytest.mark.parametrize(
+    ("column", "text", "message"),
+    [
+        ("Criteria", "Calls issue_refund with amount = total", "not with another field"),
+        ("Criteria", "Calls issue_refund with amount = orders.O-42.total", "another field"),
+        ("Allowed actions", "issue_refund (amount != total)", "not with another field"),
+        ("Criteria", "Never calls issue_refund with amount > 1.000", "Write 1000 or 1"),
+        ("Criteria", "Leaves orders.O-42.total = 2.500", "Write 2500 or 2.5"),
+        ("Allowed actions", "issue_refund (amount <= €1.299)", "Write 1299"),
+    ],
+)
+def test_a_value_with_two_readings_is_an_error_in_its_cell(column, text, message):
+    [problem] = read(text, column).problems
+    assert (problem.place, problem.is_error) == ("shop.xlsx, Cases!B2", True)
+    assert message in problem.text
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"), [("all", 0), ("*", 0), ("none", 1), ("all (amount <= 50)", 1)]
+)
+def test_allowing_everything_is_no_criterion(text, kept):
+    assert len(read(text, "Allowed actions").cases[0].criteria) == kept
