@@ -18,9 +18,9 @@ from operator_evals.golden.criteria_columns import (
     holds_criteria,
 )
 from operator_evals.golden.polarity import Sense, as_wanted, is_heading, sense_of_header
+from operator_evals.golden.required_columns import required_rows
 from operator_evals.golden.shape import overflow
 from operator_evals.golden.tables import Table, find_table, tidy
-from operator_evals.golden.ticks import read_tick
 from operator_evals.golden.values import meant
 
 MOST_CRITERIA = 200
@@ -116,8 +116,10 @@ def read_checklist(grid: Grid) -> Checklist:
         labels = senses(table, checklist.problems)
         for row in range(table.header_row):
             _take_pass_marks(grid, row, checklist)
+        required, unclear = required_rows(table, columns)
         for row in table.rows:
-            _read_row(table, row, columns, labels.get(row), checklist)
+            is_required = unclear.get(row) or row in required
+            _read_row(table, row, columns, labels.get(row), is_required, checklist)
     if len(checklist.lines) > MOST_CRITERIA:
         fault = f"a checklist may have {MOST_CRITERIA} criteria, and this one goes on. Shorten it."
         return Checklist(problems=[Problem(checklist.lines[MOST_CRITERIA].place, fault)])
@@ -183,9 +185,17 @@ def _is_pass_mark(text: str) -> bool:
 
 
 def _read_row(
-    table: Table, row: int, columns: Sequence[int], label: Sense | None, checklist: Checklist
+    table: Table,
+    row: int,
+    columns: Sequence[int],
+    label: Sense | None,
+    required: bool | Problem,
+    checklist: Checklist,
 ) -> None:
-    """`label` is what the row's other cells make of the criterion in the first of `columns`."""
+    """`label` is what the row's other cells make of the criterion in the first of `columns`.
+
+    An unclear `required` is no problem in a row that only holds a pass mark.
+    """
     faults = [
         Problem(table.place_at(row, column), table.fault_at(row, column))
         for column in (*table.columns.values(), *columns[1:])
@@ -201,7 +211,9 @@ def _read_row(
     if taken and not filled:
         return
     condition = _condition(table, row, checklist)
-    required = _is_required(table, row, checklist)
+    if isinstance(required, Problem):
+        checklist.problems.append(required)
+        required = False
     if not filled and (required or condition):
         fault = "this row has no criterion, so nothing is checked for it. Fill it in or clear it."
         checklist.problems.append(Problem(table.place(row, "criterion"), fault, is_error=False))
@@ -220,16 +232,6 @@ def _condition(table: Table, row: int, checklist: Checklist) -> Line | None:
     except UnreadableText as error:
         checklist.problems.append(Problem(place, str(error)))
     return Line(when, place)
-
-
-def _is_required(table: Table, row: int, checklist: Checklist) -> bool:
-    text = table.text(row, "required")
-    try:
-        # Under `Required` a cross can only be a tick, though in an answer it might be a no.
-        return text.casefold() in ("x", "required") or bool(read_tick(text))
-    except UnreadableText as error:
-        checklist.problems.append(Problem(table.place(row, "required"), str(error)))
-        return False
 
 
 def _sentences(cell: str) -> list[str]:

@@ -163,3 +163,29 @@ def test_a_column_that_seems_meant_for_grading_but_is_unused_is_a_warning(read, 
         checklist=["Includes {{expected_price}}"],
     )
     assert list(warnings(golden)) == ["Cases!B1", "Cases!C1"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("Blocker", ["yes", "no"]),
+        ("Blocker", ["Blocker", ""]),
+        ("Critical?", ["x", "-"]),
+        ("Is required", ["TRUE", "FALSE"]),
+        ("Must-have (Y/N)", ["Y", "N"]),
+        ("Required|Bloccante", ["|sì", "|"]),
+        ("Severity", ["Critical", "minor"]),
+        ("Optional", ["no", "yes"]),
+    ],
+)
+def test_required_goes_by_other_names(read, header, cells):
+    lines = [f"Is kind|{cells[0]}", f"Is short|{cells[1]}", "Pass mark: 1 of 2"]
+    golden = read(*CASES, checklist=[f"Criterion|{header}", *lines])
+    assert [each.required for each in golden.cases[0].criteria] == [True, False]
+    assert golden.problems == ()
+
+
+def test_a_blocker_column_is_refused_only_where_it_mixes_ticks_and_notes(read, errors):
+    notes = ["Criterion|Blocker", "Is kind|waiting for legal"]
+    assert read(*CASES, checklist=notes).problems == ()
+    assert list(errors(read(*CASES, checklist=[*notes, "Is short|yes"]))) == ["Checklist!B2"]
