@@ -26,7 +26,7 @@ def test_only_an_agent_that_acts_is_told_about_truthfulness(operator, agent_serv
     ran = operator("validate", code=0)
     assert not ran.err and "Cases by" not in ran.out
     operator.workbook(
-        Cases=[["Input", "Criteria", "Setup"], ["hi", "Calls pay_out", "pay_out fails"]]
+        Cases=[["Input", "Criteria", "Setup"], ["hi", "Calls pay_out", "A late payment"]]
     )
     ran = operator("validate", code=0)
     assert "true to what happened" in ran.err and "Cases!C2: Setup has no effect" in ran.err

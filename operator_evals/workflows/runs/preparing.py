@@ -1,7 +1,7 @@
 """Reads all that a run needs, and finds every problem before anything is spent."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from operator_evals.agents.connect import templates
 from operator_evals.agents.requests import BUILT_IN
@@ -12,6 +12,7 @@ from operator_evals.domain.runs import Selection
 from operator_evals.domain.settings import JudgeSettings
 from operator_evals.domain.text import count, excerpt
 from operator_evals.domain.workbook import Grid
+from operator_evals.golden.idle_setup import idle_setups
 from operator_evals.golden.reading import read_golden_set
 from operator_evals.golden.sandbox_tabs import Stage, read_stage, tabs_wanted
 from operator_evals.golden.source import Source
@@ -28,12 +29,16 @@ _MOST_NAMED = 20
 
 @dataclass(frozen=True, slots=True)
 class Prepared:
-    """A golden set that has been read. `cases` are of every status."""
+    """A golden set that has been read. `cases` are of every status.
+
+    `idle_setups` are by case ID, for drafts too, since one can be run by its ID.
+    """
 
     tab: str
     cases: Sequence[Case]
     stage: Stage
     problems: Sequence[Problem]
+    idle_setups: Mapping[str, Problem] = field(default_factory=dict)
 
     @property
     def active(self) -> list[Case]:
@@ -77,7 +82,31 @@ def prepare(target: Target) -> Prepared:
     if not source.is_log:
         problems += (problem for case in prepared.active for problem in stage.problems_of(case))
         problems += unfilled_placeholders(target, prepared.active)
-    return replace(prepared, problems=problems)
+    idle = _idle_setups(target, prepared)
+    of_active = [idle[case.id] for case in prepared.active if case.id in idle]
+    # One cure mends them all, so one cell is named.
+    problems += sorted(of_active, key=lambda problem: not problem.is_error)[:1]
+    return replace(prepared, problems=problems, idle_setups=idle)
+
+
+def _idle_setups(target: Target, prepared: Prepared) -> dict[str, Problem]:
+    agent, stage = target.settings, prepared.stage
+    if stage.world or agent.reset or agent.is_log or any(each.is_error for each in stage.problems):
+        return {}
+    cases = [case for case in prepared.cases if case.status is not Status.RETIRED]
+    idle = idle_setups(cases, target.book.snapshot(), _placeholders(target))
+    if agent.read_state:
+        # That command gets the Setup too, and may well act on it.
+        return {case: replace(problem, is_error=False) for case, problem in idle.items()}
+    return idle
+
+
+def _placeholders(target: Target) -> set[str]:
+    """Those in the agent's `body` or prompt file that a column must fill."""
+    agent = target.settings
+    prompt = agent.prompt and str(target.project.settings.path(agent.prompt))
+    texts = templates(replace(agent, prompt=prompt))
+    return {name for text in texts for name in names_in(text)} - BUILT_IN
 
 
 def claimed_tabs(target: Target) -> tuple[str, ...]:
@@ -97,10 +126,7 @@ def _checklist(target: Target) -> str | Grid:
 
 def unfilled_placeholders(target: Target, cases: Sequence[Case]) -> Iterator[Problem]:
     """In the agent's `body` or prompt file. An unknown name is told once, not once a case."""
-    agent = target.settings
-    prompt = agent.prompt and str(target.project.settings.path(agent.prompt))
-    texts = templates(replace(agent, prompt=prompt))
-    for name in sorted({name for text in texts for name in names_in(text)} - BUILT_IN):
+    for name in sorted(_placeholders(target)):
         for case in cases:
             try:
                 value_of(name, case.variables)
@@ -129,6 +155,8 @@ def select(prepared: Prepared, selection: Selection) -> list[Case]:
     for case_id in selection.ids:
         if case_id not in ids:
             raise OperatorError(f'No case has the ID "{case_id}".{suggestion(case_id, ids)}')
+        if (idle := prepared.idle_setups.get(case_id)) and idle.is_error:
+            raise OperatorError(str(idle))
     tags = {tag.casefold() for case in prepared.cases for tag in case.tags}
     for tag in selection.tags:
         if tag.casefold() not in tags:

@@ -53,12 +53,6 @@ def validate(target: Target, outcome: Outcome) -> Validation:
     for problem in read_gate(book.snapshot(), cases).problems if cases else ():
         (outcome.errors if problem.is_error else outcome.warnings).append(str(problem))
     outcome.warnings += advice(cases, prepared.stage.world) if is_whole else ()
-    if not (prepared.stage.world or target.settings.reset or target.settings.is_log):
-        outcome.warnings += [
-            f"{case.setup.place}: Setup has no effect without a Tools tab or a reset command."
-            for case in cases
-            if case.setup.text
-        ][:1]
     judge = judge_settings(target.project.settings)
     claude = Claude(judge) if has_key(judge) else None
     if not claude and (simulated := sum(map(needs_model, cases))):
