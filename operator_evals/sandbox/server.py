@@ -12,6 +12,7 @@ from aiohttp import web
 
 from operator_evals.domain.agent import Toolbox
 from operator_evals.domain.errors import OperatorError
+from operator_evals.domain.json_values import plain
 from operator_evals.domain.text import excerpt
 from operator_evals.simulation.arguments import UNREADABLE
 
@@ -126,7 +127,7 @@ async def _start_mcp() -> McpBridge:
 def _decoded(body: bytes | str) -> Any:
     """The JSON value, None for an empty body, or the text itself if it is not JSON."""
     try:
-        return msgspec.json.decode(body) if body.strip() else None
+        return plain(msgspec.json.decode(body)) if body.strip() else None
     except ValueError, RecursionError:
         return body if isinstance(body, str) else body.decode("utf-8", "replace")
 

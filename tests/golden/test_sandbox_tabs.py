@@ -88,7 +88,7 @@ def test_a_merged_name_and_description_cover_a_tools_rows():
         ("D", "{{orders where totl > 1}}", 'Did you mean "total"?'),
         ("D", "orders[order_id]", "Write {{orders[order_id]}}."),
         ("D", "Sent {amount}", "Write {{amount}}."),
-        pytest.param("D", "[" * 600 + "]" * 600, "too deeply", id="nested"),
+        pytest.param("D", "[" * 5000 + "]" * 5000, "too deeply", id="nested"),
         ("D", "Hello {{order_id", "does not close"),
         ("D", '{"a": 1,}', "not valid"),
         ("E", "orders[order_id].refundd = true", 'Did you mean "refunded"?'),

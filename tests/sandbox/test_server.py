@@ -62,6 +62,16 @@ def test_a_garbled_call_fails_and_is_recorded(body):
     with_server(test)
 
 
+def test_an_argument_that_is_nested_too_deeply_is_cut_off():
+    async def test(server, http):
+        with server.serving(box := sandbox()) as url:
+            body = b'{"order_id": %s}' % (b"[" * 5000 + b"]" * 5000)
+            assert "error" in (await post(http, f"{url}/lookup_order", data=body))[1]
+        assert "nested too deeply" in str(box.calls[0].arguments)
+
+    with_server(test)
+
+
 def test_a_wrong_or_spent_token_and_a_huge_body_are_refused():
     async def test(server, http):
         with server.serving(box := sandbox()) as url:
