@@ -1,15 +1,16 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
 .PHONY: demo test lint wheel
 
-demo: .venv/.demo
+demo: $(VENV)/.demo
 	$(BIN)/operator-evals demo demo
 
 test: lint
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto $(TESTS)
 
-lint: .venv/.dev
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -25,12 +26,12 @@ wheel: | $(BIN)/python
 		&& operator-evals demo && operator-evals init --example refunds && operator-evals validate
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/.demo: pyproject.toml | $(BIN)/python
+$(VENV)/.demo: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/python
+$(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
-	touch $@ .venv/.demo
+	touch $@ $(VENV)/.demo
