@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 PLACEHOLDER = re.compile(
-    r"\[(?:email|phone|card|iban|id|ip|birth|secret|name|address)-[0-9a-f]{6}\]"
+    r"\[(?:email|phone|card|iban|account|id|ip|birth|secret|name|address)-[0-9a-f]{6}\]"
 )
 MASKED = "\0"
 """Stands in a searchable text for each character of a placeholder."""

@@ -14,6 +14,7 @@ from operator_evals.privacy.patterns import Masker
 # Scripts that are written without spaces have a word for each character.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"{PLACEHOLDER.pattern}|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|\d+")
+_CUT = re.compile(r"\W{0,3}…")
 _NOT_NAMES = {"mr", "mrs", "ms", "miss", "dr", "prof", "sir", "jr", "sr", "the", "and", "of"}
 _EVERYDAY = {
     *("will", "may", "mark", "bill", "rose", "grant", "page", "long", "young", "hope", "day"),
@@ -75,7 +76,11 @@ class _Replacer:
         self._phrases = phrases
         self._everyday = _EVERYDAY - as_listed
         self._lengths: dict[str, set[int]] = {}
-        for words in phrases:
+        # A text that was cut short may hold only one end of an address.
+        parts = [(words, at) for words in phrases for at in range(1, len(words))]
+        self._heads = {words[:at]: phrases[words] for words, at in parts}
+        self._tails = {words[at:]: phrases[words] for words, at in parts}
+        for words in (*phrases, *self._heads, *self._tails):
             self._lengths.setdefault(words[0], set()).add(len(words))
 
     def replaced(self, text: str) -> str:
@@ -92,9 +97,15 @@ class _Replacer:
             )
             for length in sorted(self._lengths.get(words[index], ()), reverse=True):
                 phrase = words[index : index + length]
-                if phrase in self._phrases and (len(phrase) > 1 or not is_everyday):
-                    pieces += text[done : word.start()], self._phrases[phrase]
-                    done = found[index + len(phrase) - 1].end()
+                end = found[index + len(phrase) - 1].end()
+                placeholder = self._phrases.get(phrase) if phrase[1:] or not is_everyday else None
+                if _CUT.match(text, end):
+                    placeholder = placeholder or self._heads.get(phrase)
+                if "…" in text[max(word.start() - 3, 0) : word.start()]:
+                    placeholder = placeholder or self._tails.get(phrase)
+                if placeholder:
+                    pieces += text[done : word.start()], placeholder
+                    done = end
                     break
         return "".join([*pieces, text[done:]])
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from operator_evals.domain.json_values import plain
 from operator_evals.domain.spans import Span, SpanEvent
+from operator_evals.privacy.accounts import ACCOUNT_FIELD, find_accounts
 from operator_evals.privacy.births import BIRTH_FIELD, find_births
 from operator_evals.privacy.codes import find_codes
 from operator_evals.privacy.details import PLACEHOLDER, searchable
@@ -83,7 +84,8 @@ class Masker:
             masked = self._string(str(number), field, 0)
             return self.placeholder("birth", masked) if masked == str(number) else masked
         # A number under "token" is a count or a time.
-        if words.endswith("token") or not (is_secret or 10**6 <= number < 10**19):
+        may_tell = is_secret or 10**6 <= number < 10**19 or ACCOUNT_FIELD.search(words)
+        if words.endswith("token") or not may_tell:
             return number
         masked = self._string(str(number), field, 0)
         return number if masked == str(number) else masked
@@ -125,7 +127,7 @@ class Masker:
     def _replace(self, text: str, label: str) -> str:
         view = searchable(text)
         found = [*find_secrets(view, text), *find_codes(view, label), *find_numbers(view, label)]
-        found += find_births(view, label)
+        found += [*find_births(view, label), *find_accounts(view, label)]
         pieces: list[str] = []
         done = 0
         for detail in sorted(found, key=lambda detail: (detail.start, -detail.end)):

@@ -51,8 +51,25 @@ MASKED = [
     ("my password is hunter2.", "my password is <secret>."),
     ("{'password': 'correct horse'}", "{'password': '<secret>'}"),
     ("https://x.example/?api_key=abcdef&q=1", "https://x.example/?api_key=<secret>&q=1"),
+    ("The password for my account is Xy7!abcd9", "The password for my account is <secret>"),
+    ("password: correct horse battery staple", "password: <secret>"),
+    ("My password is correct horse battery staple, ok?", "My password is <secret>, ok?"),
+    ("password: blue cold river order 12345", "password: <secret> order 12345"),
+    ("pw: Tr0ub4dor3", "pw: <secret>"),
+    ("security code 737, order 12345", "security code <secret>, order 12345"),
+    (
+        "Sort code 20-45-77, account number 73104592",
+        "Sort code <account>, account number <account>",
+    ),
+    ("Routing no. 021000021, acct #1234 5678 90", "Routing no. <account>, acct #<account>"),
+    ("Account number 73104592 30 EUR", "Account number <account> 30 EUR"),
 ]
 KEPT = [
+    "The password for my account is wrong. The password for it fails and my order is O-42.",
+    "Password: at least eight characters. My password is still not working properly.",
+    "To reset your password: open Settings",
+    "A password is usually sent via email. Reset the password on order: O-42",
+    "On my account 1500000.00 is due. Account order number 73104592, discount number 20457712",
     "Order O-42, order 112-1234567-1234567, order number 4111111111111111, #W1234567",
     "Order 100200300400, ORD-2024-001234, invoice 2024-001-234, tracking 9400 1000 0000",
     "$1,234,567.89, 1 200 000 EUR, 12.345.678 €, 0.00281490, 3.14159265, +1234567.50",
@@ -96,6 +113,7 @@ def test_a_value_has_one_placeholder_however_it_is_written(spellings):
 def test_a_fields_name_says_what_it_holds():
     kept = {"order_id": int(CARD), "amount": 30.5, "max_tokens": 4096, "has_password": True}
     hidden = {"card": int(CARD), "phoneNumber": 5550132, "apiKey": "abc", "cvv": 123}
+    hidden |= {"account_number": "73104592", "sortCode": 204577, "pw": "abc"}
     headers = [{"name": "Cookie", "value": "a=b"}]
     masked = MASKER.value({**kept, **hidden, "headers": headers})
     assert {key: masked[key] for key in kept} == kept

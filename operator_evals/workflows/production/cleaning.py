@@ -1,12 +1,14 @@
 """Masks names and addresses in the text that is about to enter a sheet or an alert."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from operator_evals.domain.comparisons import as_text
 from operator_evals.domain.errors import OperatorError
-from operator_evals.domain.evidence import ToolCall
+from operator_evals.domain.evidence import Evidence, ToolCall
 from operator_evals.domain.production import Graded, Shown
 from operator_evals.privacy.names import (
     INSTALL_PRESIDIO,
@@ -21,6 +23,9 @@ from operator_evals.workflows.production.spending import Spending
 
 _MOST_WORDS = 150
 _SECONDS_BETWEEN_ATTEMPTS = 3600
+_CUT_WORD = re.compile(r"""(?<=")…[^\s"]{0,30}|[^\s"]{0,30}…""")
+_BESIDE_A_CUT = re.compile(r"""(?<=")…([^"\n…]{1,40})|([^"=\n…]{1,40})…""")
+_AROUND = 120
 _NOTHING_TO_MASK_WITH = {
     "claude": 'Set ANTHROPIC_API_KEY or, to mask them offline, set names = "presidio".',
     "presidio": INSTALL_PRESIDIO,
@@ -73,9 +78,12 @@ async def _show(desk: Desk, failures: Sequence[Graded], rest: float) -> list[str
         if not desk.traces.may_try_showing(graded.id, rest) or not (found := desk.read(graded.id)):
             return ""
         evidence = found[0].evidence
-        texts = (" / ".join(evidence.requests), evidence.output, graded.why)
+        texts = [_start(text) for text in (" / ".join(evidence.requests), evidence.output)]
+        why = _start(graded.why)
+        uncut = _passages([*texts, why], evidence)
         try:
-            desk.traces.save_shown(graded, Shown(*await cleaner.clean(list(map(_start, texts)))))
+            cleaned = await cleaner.clean([*texts, _CUT_WORD.sub("…", why), *uncut])
+            desk.traces.save_shown(graded, Shown(*cleaned[:3]))
         except NotCleaned as error:
             return f"{error} Failures are shown without their text until a sync can mask it."
         return ""
@@ -92,6 +100,19 @@ def _start(text: str) -> str:
     if len(words) <= _MOST_WORDS and len(text) <= _MOST_WORDS * 12:
         return text
     return " ".join(words[:-1][:_MOST_WORDS] or words) + " …"
+
+
+def _passages(texts: Sequence[str], evidence: Evidence) -> Iterator[str]:
+    """What stood around each cut, so that a name or an address is seen whole by the finder."""
+    pieces = ["".join(sides) for text in texts for sides in _BESIDE_A_CUT.findall(text)]
+    sources = (
+        f"{step.written} {as_text(step.result)}" if isinstance(step, ToolCall) else step.text
+        for step in evidence.in_order(with_earlier=True)
+    )
+    whole = " ".join(" ".join(sources).split()) if pieces else ""
+    for piece in pieces:
+        if (at := whole.find(" ".join(piece.split()))) >= 0:
+            yield whole[max(at - _AROUND, 0) : at + len(piece) + _AROUND]
 
 
 async def cleaned_together(
