@@ -150,8 +150,14 @@ class Traces:
 
     def spans(self, trace: str) -> list[Span]:
         query = """SELECT body FROM traces t JOIN spans ON trace = n
-            WHERE agent = ? AND t.id = ? ORDER BY spans.rowid"""
+            WHERE agent = ? AND t.id = ? AND NOT expired ORDER BY spans.rowid"""
         return [_SPAN.decode(body) for (body,) in self._rows(query, trace)]
+
+    def held(self, trace: str) -> dict[str, Span | None]:
+        """Its spans by their ids, with None for each if it has expired."""
+        query = """SELECT spans.id, body FROM traces t JOIN spans ON trace = n
+            WHERE agent = ? AND t.id = ?"""
+        return {id: _SPAN.decode(body) if body else None for id, body in self._rows(query, trace)}
 
     def starting_with(self, prefix: str, most: int) -> list[str]:
         query = "SELECT id FROM traces WHERE agent = ? AND id >= ? AND id < ? AND NOT expired"
@@ -295,7 +301,7 @@ class Traces:
     def expire(self, keep_days: int, most: int) -> bool:
         """Erase up to `most` old traces, and say whether there were any.
 
-        An imported one leaves its id, so that importing its file again does not count it twice.
+        An imported one leaves its ids, so that importing its file again does not count it twice.
         """
         query = """SELECT n, live FROM traces
             WHERE agent = ? AND NOT expired AND arrived < ? LIMIT ?"""
@@ -303,7 +309,8 @@ class Traces:
             return False
         with transaction(self._db):
             for number, live in old:
-                self._db.execute("DELETE FROM spans WHERE trace = ?", (number,))
+                forget = "DELETE FROM spans" if live else "UPDATE spans SET body = x''"
+                self._db.execute(f"{forget} WHERE trace = ?", (number,))
                 emptied = f"UPDATE traces SET expired = 1, due = NULL, {_UNGRADED}"
                 erase = "DELETE FROM traces" if live else emptied
                 self._db.execute(f"{erase} WHERE n = ?", (number,))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from operator_evals.domain.evidence import Evidence, Usage
@@ -13,6 +13,7 @@ from operator_evals.traces.calls import find_calls
 from operator_evals.traces.dialogue import Dialogue
 from operator_evals.traces.mapping import CONVENTIONS, RECORD, Kind
 from operator_evals.traces.records import record_evidence
+from operator_evals.traces.repeats import fullest
 from operator_evals.traces.steps import Step
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -40,12 +41,22 @@ _ONE_CALL = (
 _NOT_AN_AGENT = "No span is from an agent, a model or a tool."
 
 
-def assemble(spans: Sequence[Span], *, caller_span_id: str = "") -> Trace:
+@dataclass(frozen=True, slots=True)
+class Assembled(Trace):
+    """`earlier_replies` counts the replies that came as history. `error` is a record's own."""
+
+    earlier_replies: int = 0
+    error: str = ""
+
+
+def assemble(spans: Sequence[Span], *, caller_span_id: str = "") -> Assembled:
     """The trace that these spans, at least one, belong to. Order and repeats change nothing.
 
     `caller_span_id` is the parent that was passed to the agent in `traceparent`, and so is
     never going to arrive.
     """
+    if records := [span for span in spans if RECORD in span.attributes]:
+        spans = [fullest(records), *(span for span in spans if RECORD not in span.attributes)]
     steps = _tree(spans)
     tops = [step for step in steps if step.parent is None]
     _nest_echoes(steps)
@@ -57,12 +68,12 @@ def assemble(spans: Sequence[Span], *, caller_span_id: str = "") -> Trace:
 
     lead = (work or steps)[0]
     if RECORD in lead.span.attributes:
-        evidence, gaps = record_evidence(lead.span)
+        evidence, gaps, earlier = record_evidence(lead.span)
     else:
         has_orphans = len(roots) < len(tops)
         holes = [_NO_PARENT if roots else _NO_ROOT] if has_orphans else []
-        evidence, gaps = _evidence(steps, holes)
-    return Trace(
+        evidence, gaps, earlier = _evidence(steps, holes)
+    return Assembled(
         id=lead.span.trace_id,
         service=lead.span.service,
         started=_EPOCH + timedelta(microseconds=min(s.span.start for s in steps) // 1000),
@@ -75,6 +86,8 @@ def assemble(spans: Sequence[Span], *, caller_span_id: str = "") -> Trace:
         is_agent=bool(work),
         conversation_id=next(filter(None, (step.conversation_id for step in steps)), ""),
         gaps=gaps,
+        earlier_replies=earlier,
+        error=lead.span.message if RECORD in lead.span.attributes else "",
     )
 
 
@@ -162,10 +175,10 @@ def _mark_inner(steps: Sequence[Step]) -> None:
             busy_until = max(busy_until, step.span.end)
 
 
-def _evidence(steps: Sequence[Step], holes: list[str]) -> tuple[Evidence, tuple[str, ...]]:
+def _evidence(steps: Sequence[Step], holes: list[str]) -> tuple[Evidence, tuple[str, ...], int]:
     work = [step for step in steps if step.kind is not Kind.OTHER]
     if not work:
-        return Evidence((), partial=" ".join(holes)), (*holes, _NOT_AN_AGENT)
+        return Evidence((), partial=" ".join(holes)), (*holes, _NOT_AN_AGENT), 0
     dialogue = Dialogue(steps)
     calls = find_calls(steps, dialogue.replies_before)
     if dropped := sum(step.span.dropped for step in steps):
@@ -188,7 +201,7 @@ def _evidence(steps: Sequence[Step], holes: list[str]) -> tuple[Evidence, tuple[
     )
     if missing := list(_not_recorded(evidence)):
         holes.append(f"The trace does not hold {' or '.join(missing)}. {_capture(work)}".strip())
-    return evidence, tuple(holes)
+    return evidence, tuple(holes), dialogue.earlier_replies
 
 
 def _is_lone_call(top: Step) -> bool:

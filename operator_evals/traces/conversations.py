@@ -1,7 +1,7 @@
 """Conversations that a help desk or a database exported, as JSON objects or as a table."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from operator_evals.domain.comparisons import as_text
@@ -15,12 +15,14 @@ from operator_evals.traces.records import (
     Record,
     as_message,
     identity_of,
+    is_null,
     known_fields,
-    nanoseconds,
 )
+from operator_evals.traces.times import nanoseconds, time_of_day
 
 _WHOLE = {"messages", "input", "output"}
 _MEASURES = {"seconds", "milliseconds", "input_tokens", "output_tokens"}
+_HALF_A_DAY = 43_200
 _SHAPES = (
     'Give each conversation "messages", or "input" and "output"; or give each message '
     '"conversation id", "role" and "content".'
@@ -32,6 +34,7 @@ class Conversations:
 
     def __init__(self) -> None:
         self._messages: defaultdict[str, list[Mapping[str, Any]]] = defaultdict(list)
+        self.times: list[Any] = []
 
     def read(self, item: Mapping[str, Any]) -> Record | None:
         """The record, or None for one message of a conversation. Raises `UnreadableText`."""
@@ -44,32 +47,57 @@ class Conversations:
                         f'"{excerpt(as_text(fields["role"]), 30)}" is not a role. '
                         "Use user, assistant, tool or system."
                     )
+                nanoseconds(fields.get("time"))  # A bad one is refused while its row is known.
                 self._messages[as_text(conversation)].append(item)
+                self.times.append(fields.get("time"))
                 return None
         if not fields.keys() & (_WHOLE | _MEASURES):
             raise UnreadableText(f"this is not a trace, a log entry or a conversation. {_SHAPES}")
         return Record(fields, identity_of(fields if "id" in fields else item))
 
-    def gathered(self) -> Iterator[Record]:
+    def gathered(self, *, day_first: bool) -> Iterator[Record]:
         """The conversations whose messages came one by one, in order of time if all have one."""
-        for conversation, items in self._messages.items():
-            times = [_moment(item) for item in items]
-            if all(times):
-                items.sort(key=_moment)
+        moments = {name: _moments(items, day_first) for name, items in self._messages.items()}
+        trends = {name: _trend(each) for name, each in moments.items()}
+        usual = sum(trends.values())
+        for name, listed in self._messages.items():
+            items = _in_order(listed, moments[name], is_backwards=(trends[name] or usual) < 0)
             messages = [_bare(as_message(item)) for item in items]
-            fields = {"conversation": conversation, "messages": messages}
+            fields = {"conversation": name, "messages": messages}
             time = known_fields(items[0]).get("time")
-            yield Record({**fields, "time": time}, identity_of(fields))
+            yield Record({**fields, "time": time}, identity_of(fields), is_in_parts=True)
 
 
-def _moment(item: Mapping[str, Any]) -> int:
-    return nanoseconds(known_fields(item).get("time"))
+def _moments(items: Sequence[Mapping[str, Any]], day_first: bool) -> Sequence[float]:
+    """One for each message, or none at all."""
+    times = [known_fields(item).get("time") for item in items]
+    if all(moments := [nanoseconds(time, day_first=day_first) for time in times]):
+        return moments
+    clock = [seconds for seconds in map(time_of_day, times) if seconds is not None]
+    # Times that are further apart may lie on either side of midnight.
+    return clock if len(clock) == len(items) and max(clock) - min(clock) < _HALF_A_DAY else []
+
+
+def _trend(moments: Sequence[float]) -> int:
+    return (moments[-1] > moments[0]) - (moments[-1] < moments[0]) if moments else 0
+
+
+def _in_order(
+    items: Sequence[Mapping[str, Any]], moments: Sequence[float], *, is_backwards: bool
+) -> Sequence[Mapping[str, Any]]:
+    """Where the newest come first, messages of the same minute may be listed either way."""
+    if not moments:
+        return items
+    places = range(len(items))
+    ways = (places[::-1], places) if is_backwards else (places,)
+    orders = [[items[at] for at in sorted(way, key=moments.__getitem__)] for way in ways]
+    return next((each for each in orders if as_message(each[0])["role"] == "user"), orders[0])
 
 
 def _bare(message: Mapping[str, Any]) -> dict[str, Any]:
     """Without the export's other columns, which may be personal and are never graded."""
     kept = ("role", "content", "tool_calls", "tool_call_id")
-    return {key: message[key] for key in kept if key in message}
+    return {key: None if is_null(message[key]) else message[key] for key in kept if key in message}
 
 
 def records_in(item: Any) -> list[dict[str, Any]]:

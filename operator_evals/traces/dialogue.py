@@ -23,6 +23,7 @@ class Dialogue:
         self._models = [step for step in outer if step.kind is Kind.MODEL]
         self._asked: list[Turn] = []
         self._reply = ""
+        self._earlier = 0
         self._moments: list[tuple[int, int]] = []
         fronts = _fronts(outer)
         # Without their agent, a graph's steps would pass for it, and a router's word for a reply.
@@ -45,6 +46,11 @@ class Dialogue:
     def has_reply(self) -> bool:
         return bool(self._reply)
 
+    @property
+    def earlier_replies(self) -> int:
+        """How many of the replies among `turns` were given before this trace began."""
+        return self._earlier if self._reply else 0
+
     def replies_before(self, moment: int) -> int:
         """How many of the replies among `turns` came before this time."""
         if not self._reply or not self._moments:
@@ -59,6 +65,8 @@ class Dialogue:
             # With no reply between them, new "user" messages are the agent's notes to its model.
             if self._reply or not ours:
                 self._asked = asked
+            if not ours:
+                self._earlier = len(asked) - len(theirs)
         elif theirs and step.kind is Kind.AGENT and self._is_new_request(theirs[-1]):
             self._asked += [Turn("assistant", self._reply), asked[-1]]
         self._moments.append((step.span.start, len(self._asked) - len(_requests(self._asked))))
@@ -92,7 +100,8 @@ class Dialogue:
         for step in self._models:
             if (asked := _turns(step.asked))[-1:] == self._asked:
                 self._asked = asked
-                self._moments = [(0, len(asked) - len(_requests(asked)))]
+                self._earlier = len(asked) - len(_requests(asked))
+                self._moments = [(0, self._earlier)]
                 return
 
 

@@ -18,7 +18,9 @@ from operator_evals.domain.workbook import Grid
 from operator_evals.traces import otlp
 from operator_evals.traces.conversations import Conversations, records_in, table_rows
 from operator_evals.traces.json_stream import JsonStream
-from operator_evals.traces.records import Recorder
+from operator_evals.traces.records import Record, Recorder
+from operator_evals.traces.repeats import Repeats
+from operator_evals.traces.times import is_day_first, nanoseconds, needs_an_order
 from operator_evals.traces.workers import is_worker_event, worker_record
 
 MAX_WHOLE_BYTES = 256_000_000
@@ -39,6 +41,11 @@ def read_spans(path: Path, read_table: ReadTable) -> Iterator[Span]:
 
     Raises `UnreadableText`, which names the line, once the spans before it have been yielded.
     """
+    return map(Repeats().placed, spans_as_named(path, read_table))
+
+
+def spans_as_named(path: Path, read_table: ReadTable) -> Iterator[Span]:
+    """As `read_spans`, but different records may still share a trace id. See `Repeats`."""
     try:
         with _opened(path) as file:
             head = file.read(_HEAD)
@@ -126,6 +133,8 @@ def _accepted(decoded: otlp.Decoded) -> tuple[Span, ...]:
 
 def _spans(items: Iterable[tuple[str, Any]], name: str) -> Iterator[Span]:
     recorder, conversations = Recorder(), Conversations()
+    # Only the rest of the file can tell whether 1/4/2027 is in January or in April.
+    waiting: list[tuple[str, Record]] = []
     for place, item in items:
         with _at(place):
             if isinstance(item, dict) and otlp.is_request(item):
@@ -133,8 +142,17 @@ def _spans(items: Iterable[tuple[str, Any]], name: str) -> Iterator[Span]:
                 continue
             for fields in records_in(plain(item)):
                 read = worker_record if is_worker_event(fields) else conversations.read
-                if record := read(fields):
+                if not (record := read(fields)):
+                    continue
+                if waiting or needs_an_order(record.fields.get("time")):
+                    nanoseconds(record.fields.get("time"))  # A bad one is refused at its place.
+                    waiting.append((place, record))
+                else:
                     yield recorder.span(record)
-    for record in conversations.gathered():
-        with _at(f"{name}, conversation {record.fields['conversation']}"):
-            yield recorder.span(record)
+    times = [record.fields.get("time") for _, record in waiting]
+    day_first = is_day_first([*times, *conversations.times])
+    for record in conversations.gathered(day_first=day_first):
+        waiting.append((f"{name}, conversation {record.fields['conversation']}", record))
+    for place, record in waiting:
+        with _at(place):
+            yield recorder.span(record, day_first=day_first)

@@ -4,9 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import Any
 
 from operator_evals.domain.comparisons import as_number, as_text
@@ -15,9 +13,10 @@ from operator_evals.domain.evidence import Evidence
 from operator_evals.domain.json_values import decoded
 from operator_evals.domain.spans import Span
 from operator_evals.domain.text import fingerprint, letters_and_digits
-from operator_evals.domain.transcripts import read_messages, read_tool_calls
+from operator_evals.domain.transcripts import read_messages, read_tool_calls, role_of, type_of
 from operator_evals.traces import mapping
 from operator_evals.traces.messages import first, role_named
+from operator_evals.traces.times import nanoseconds, time_of_day
 
 FIELDS = {
     "messages": ("messages", "conversation", "conversations", "transcript", "history", "turns"),
@@ -42,21 +41,12 @@ FIELDS = {
 
 _SPELLINGS = {key: tuple(name.replace(" ", "") for name in names) for key, names in FIELDS.items()}
 _TRACE_ID = re.compile(r"(?!0+$)[0-9a-f]{32}")
-_YEAR_2200 = 7_258_118_400
-_NO_ERROR: tuple[object, ...] = (
-    None,
-    False,
-    0,
-    "",
-    "0",
-    "false",
-    "FALSE",
-    "False",
-    "no",
-    "null",
-    "None",
-    {},
-    [],
+_NULLS = {"NULL", "null", "\\N", "nan", "NaN", "NaT", "<NA>"}
+"""What databases and data frames write in an empty cell. "None" and "N/A" may be replies."""
+_NO_ERROR = re.compile(
+    r"""[]\[{}"'\s0.,–—-]*"""
+    r"|f|false|falso|faux|n|non?|none|null|nil|nan|#?n/?a|undefined|ok|success|no errors?",
+    re.IGNORECASE,
 )
 _FIXES = {
     "worker": "Have the Worker call console.log({ input, output, tool_calls }).",
@@ -74,6 +64,7 @@ class Record:
     source: str = "conversation"
     service: str = ""
     is_cut: bool = False
+    is_in_parts: bool = False
 
 
 def any_spelling(item: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,7 +78,13 @@ def known_fields(item: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(usage := spelled.get("usage"), dict):
         spelled = any_spelling(usage) | spelled
     found = {key: first(spelled, names) for key, names in _SPELLINGS.items()}
+    if time_of_day(found["time"]) is not None and spelled.get("date"):
+        found["time"] = f"{spelled['date']} {found['time']}"
     return {key: value for key, value in found.items() if value not in (None, "")}
+
+
+def is_null(value: Any) -> bool:
+    return isinstance(value, str) and value in _NULLS
 
 
 def identity_of(content: Any) -> str:
@@ -111,19 +108,31 @@ class Recorder:
 
     def __init__(self) -> None:
         self._seen: Counter[str] = Counter()
+        self._told: dict[str, set[tuple[int, str]]] = {}
 
-    def span(self, record: Record) -> Span:
-        """Raises `UnreadableText` for messages or tool calls that cannot be read."""
-        fields = record.fields
-        own_id = as_text(fields.get("id", "")).lower().replace("-", "")
-        name = own_id if _TRACE_ID.fullmatch(own_id) else record.identity
-        # A record that has an id of its own is the same record wherever it is repeated.
-        repeats = 0 if own_id else self._seen[name]
-        self._seen[name] += 1
-        trace_id = fingerprint(name, str(repeats), length=32) if repeats else name
+    def span(self, record: Record, *, day_first: bool = False) -> Span:
+        """Raises `UnreadableText` for messages, tool calls or a date that cannot be read.
+
+        Records that have one name get one trace id, and `Repeats` then tells them apart.
+        """
+        fields = {key: value for key, value in record.fields.items() if not is_null(value)}
+        messages, history = _messages(fields)
+        if "id" in fields and "conversation" in fields:
+            history = max(history, self._told_before(as_text(fields["conversation"]), messages))
+        if trace_id := _name(fields):
+            span_id = fingerprint(record.identity, as_text(fields.get("time")), length=16)
+        else:
+            # A record that has an id of its own is the same record wherever it is repeated.
+            repeats = 0 if "id" in fields else self._seen[record.identity]
+            self._seen[record.identity] += 1
+            numbered = fingerprint(record.identity, str(repeats), length=32)
+            trace_id = numbered if repeats else record.identity
+            span_id = trace_id[:16]
         attributes = {
             mapping.RECORD: record.source,
-            mapping.MESSAGES: _messages(fields),
+            mapping.MESSAGES: messages,
+            mapping.HISTORY: history or None,
+            mapping.IN_PARTS: record.is_in_parts or None,
             mapping.TOOL_CALLS: decoded(fields.get("tool_calls")),
             mapping.CONVERSATION: fields.get("conversation"),
             mapping.INPUT_TOKENS: fields.get("input_tokens"),
@@ -131,10 +140,11 @@ class Recorder:
             mapping.COST: fields.get("cost"),
             mapping.TEST: fields.get("test"),
         }
-        start, failed = nanoseconds(fields.get("time")), fields.get("error") not in _NO_ERROR
+        start, error = nanoseconds(fields.get("time"), day_first=day_first), fields.get("error")
+        failed = bool(error) and not _NO_ERROR.fullmatch(as_text(error).strip())
         span = Span(
             trace_id,
-            trace_id[:16],
+            span_id,
             service=record.service,
             name=record.source,
             start=start,
@@ -147,13 +157,32 @@ class Recorder:
         _read(span)
         return span
 
+    def _told_before(self, conversation: str, messages: list[Any]) -> int:
+        """How many of the messages were the whole of an earlier record of this conversation."""
+        told, digest, history = self._told.setdefault(conversation, set()), "", 0
+        for at, message in enumerate(messages):
+            if (at, digest) in told:
+                history = at
+            digest = fingerprint(digest, identity_of(message), length=32)
+        told.add((len(messages), digest))
+        return history if any(role_of(each) == "assistant" for each in messages[history:]) else 0
 
-def record_evidence(span: Span) -> tuple[Evidence, tuple[str, ...]]:
-    """What a record's span shows, and the gaps in it."""
+
+def _name(fields: Mapping[str, Any]) -> str:
+    """The trace id of a record that may come again with more in it."""
+    own_id = as_text(fields.get("id", "")).lower().replace("-", "")
+    if _TRACE_ID.fullmatch(own_id):
+        return own_id
+    names = [as_text(fields[key]) for key in ("id", "conversation") if key in fields]
+    return fingerprint(*names, length=32) if names and "messages" in fields else ""
+
+
+def record_evidence(span: Span) -> tuple[Evidence, tuple[str, ...], int]:
+    """What a record's span shows, the gaps in it, and how many of its replies are history."""
     try:
-        evidence = _read(span)
+        evidence, earlier = _read(span)
     except UnreadableText:
-        evidence = Evidence(())
+        evidence, earlier = Evidence(()), 0
     parts = {
         "the customer's words": evidence.requests,
         "the agent's reply": evidence.replies,
@@ -163,26 +192,36 @@ def record_evidence(span: Span) -> tuple[Evidence, tuple[str, ...]]:
     if missing := [name for name, is_there in parts.items() if not is_there]:
         fix = _FIXES.get(as_text(span.attributes[mapping.RECORD]), "")
         gaps.append(f"The record does not hold {' or '.join(missing)}. {fix}".strip())
-    return replace(evidence, partial=_CUT if span.dropped else ""), tuple(gaps)
+    return replace(evidence, partial=_CUT if span.dropped else ""), tuple(gaps), earlier
 
 
-def _read(span: Span) -> Evidence:
+def _read(span: Span) -> tuple[Evidence, int]:
     messages = span.attributes.get(mapping.MESSAGES, [])
-    turns, calls = read_messages(messages)
+    turns, seen = read_messages(messages)
+    history = span.attributes.get(mapping.HISTORY)
+    past, earlier_calls = read_messages(messages[:history]) if history else ((), ())
+    calls = seen[len(earlier_calls) :]
+    if not any(turn.role == "assistant" for turn in turns[len(past) :]):
+        # An earlier reply must not be graded in place of the one that is missing.
+        turns, past = tuple(turn for turn in turns if turn.role == "user"), ()
+    earlier = sum(turn.role == "assistant" for turn in past)
     if (listed := span.attributes.get(mapping.TOOL_CALLS)) is not None:
         before_last = max(sum(turn.role == "assistant" for turn in turns) - 1, 0)
         apart = tuple(replace(call, turn=before_last) for call in read_tool_calls(listed))
-        return Evidence(turns, max(calls, apart, key=len))
+        return Evidence(turns, max(calls, apart, key=len), earlier_calls=earlier_calls), earlier
     # Many exports leave tools out, so having no calls proves nothing unless they are listed.
     are_listed = any(isinstance(m, dict) and m.get("tool_calls") is not None for m in messages)
-    return Evidence(turns, calls if calls or are_listed else None)
+    made = calls if seen or are_listed else None
+    return Evidence(turns, made, earlier_calls=earlier_calls), earlier
 
 
-def _messages(fields: Mapping[str, Any]) -> list[Any]:
+def _messages(fields: Mapping[str, Any]) -> tuple[list[Any], int]:
+    """The record's messages, and how many of them are the history of its one request."""
     listed = decoded(fields.get("messages", []))
     if not isinstance(listed, list):
         raise UnreadableText('the messages are not a list such as [{"role": …, "content": …}].')
     messages = [as_message(item) for item in listed]
+    is_one_request = repeats_the_opening = False
     for key, role in (("input", "user"), ("output", "assistant")):
         if key not in fields:
             continue
@@ -196,24 +235,33 @@ def _messages(fields: Mapping[str, Any]) -> list[Any]:
             items = [{"role": role, "content": as_text(fields[key])}]
         said = [m.get("content") for m in messages if isinstance(m, dict) and m.get("role") == role]
         if said[-1:] != [items[-1].get("content")]:
+            if key == "input":
+                repeats_the_opening = said[:1] == [items[-1].get("content")]
+                is_one_request = not listed and _is_request(items[-1])
+            else:
+                is_one_request = bool(messages) and not _is_reply(messages[-1])
             messages += items
-    return messages
+    # Beside a whole conversation, an export may give its first request and its last reply.
+    if not is_one_request or repeats_the_opening:
+        return messages, 0
+    return messages, max((at for at, each in enumerate(messages) if _is_request(each)), default=0)
+
+
+def _is_request(message: Any) -> bool:
+    """Some APIs send a tool's result in the customer's name."""
+    if role_of(message) != "user":
+        return False
+    blocks = content if isinstance(content := message.get("content"), list) else []
+    return not any(type_of(block) == "tool_result" for block in blocks)
+
+
+def _is_reply(message: Any) -> bool:
+    return role_of(message) == "assistant" and not message.get("tool_calls")
 
 
 def _chosen(item: Any) -> Any:
     is_choice = isinstance(item, dict) and isinstance(item.get("message"), dict)
     return item["message"] if is_choice else as_message(item)
-
-
-def nanoseconds(time: Any) -> int:
-    """A time since 1970 in any unit, or in ISO 8601 and by default UTC; 0 for anything else."""
-    seconds = float(as_number(time) or 0)
-    while seconds > _YEAR_2200 and seconds < 1e20:
-        seconds /= 1000
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(str(time))
-        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    return round(seconds * 1e6) * 1000 if 0 < seconds < _YEAR_2200 else 0
 
 
 def _duration(fields: Mapping[str, Any]) -> int:

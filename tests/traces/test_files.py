@@ -78,6 +78,59 @@ def test_a_record_with_its_own_id_is_one_record(traces):
     assert one.id == again.id != other.id
 
 
+def test_different_records_with_one_id_stay_apart(traces):
+    named = {"id": "550e8400-e29b-41d4-a716-446655440000", **PAIR}
+    found = traces(lines(named, named | {"output": "No."}, named | {"error": "Timed out"}))
+    assert len({trace.id for trace in found}) == 3
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "2025-01-14 22:00:00 UTC",
+        "2025-01-14 22:00:00.000 +0000 UTC",
+        "2025/01/14 23:00 +01:00",
+        "1/14/2025 22:00",
+        "14.01.25, 22:00",
+        "1/14/2025 5:00 PM EST",
+        "Jan 14th, 2025 at 10:00pm",
+        "14-Jan-25 22:00",
+        "14 gennaio 2025 22:00",
+        "Tue, 14 Jan 2025 22:00:00 GMT",
+        "Tue Jan 14 22:00:00 UTC 2025",
+        "Tue Jan 14 2025 23:00:00 GMT+0100 (Central European Standard Time)",
+    ],
+)
+def test_a_time_is_read_as_exports_write_it(traces, time):
+    (trace,) = traces(lines({**PAIR, "timestamp": time}))
+    assert trace.started.isoformat() == "2025-01-14T22:00:00+00:00"
+
+
+def test_a_date_and_a_time_may_have_a_column_each(traces):
+    (trace,) = traces("date,time,input,output\n2025-01-14,22:00,Hi,Hello\n")
+    assert trace.started.isoformat() == "2025-01-14T22:00:00+00:00"
+
+
+@pytest.mark.parametrize(
+    ("other", "day"),
+    [("1/14/2025", "01-04"), ("14/4/2025", "04-01"), ("1/5/2025", "01-04"), ("2/4/2025", "04-01")],
+)
+def test_the_files_other_dates_tell_the_day_from_the_month(traces, other, day):
+    first, _ = traces(f"input,output,date\na,b,1/4/2025 10:00\nc,d,{other}\n")
+    assert f"{first.started:%m-%d}" == day
+
+
+@pytest.mark.parametrize("form", ["2025-01-04 10:0{}:00 UTC", "1/4/2025 10:0{}", "10:0{}"])
+@pytest.mark.parametrize("order", ["dcba", "cdab"])
+def test_messages_that_are_listed_newest_first_are_read_oldest_first(traces, form, order):
+    rows = (
+        f"c,{'user' if text in 'ac' else 'bot'},{text},{form.format(int(text > 'b'))}\n"
+        for text in order
+    )
+    (trace,) = traces("conversation id,role,text,time\n" + "".join(rows))
+    assert [turn.text for turn in trace.evidence.turns] == list("abcd")
+
+
 def test_tool_calls_are_unknown_unless_the_export_lists_them(traces):
     silent, none, one = traces(
         lines(PAIR, {**PAIR, "tool_calls": []}, {**PAIR, "tool_calls": [CALL]})
@@ -129,8 +182,9 @@ def test_records_are_read_across_chunks(traces):
         (lines({**PAIR, "tool_calls": [{}]}), "line 1: .* is not a tool call"),
         ("conversation id,role,text\nc,wizard,Hi\n", 'row 2: "wizard" is not a role'),
         ("colour,size\nred,4\n", "no traces, logs or conversations"),
+        ("input,output,date\na,b,31/31/2025\n", 'row 2: "31/31/2025" is not a time'),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_file_is_an_error_that_names_the_place(traces, content, message):
     with pytest.raises(UnreadableText, match=message):

@@ -12,7 +12,8 @@ from operator_evals.domain.spans import Span, Trace
 from operator_evals.domain.text import fingerprint
 from operator_evals.privacy.patterns import Masker
 from operator_evals.store.traces import TraceStore, day_of
-from operator_evals.traces.assembling import assemble
+from operator_evals.traces.assembling import Assembled, assemble
+from operator_evals.traces.repeats import Repeats
 from operator_evals.workflows.production.grading import NO_KEY, grade
 from operator_evals.workflows.production.rules import Rules
 from operator_evals.workflows.production.spending import JUDGES_SHARE, Spending
@@ -48,12 +49,23 @@ class Desk:
         """Fit to be stored. It touches no file, so any thread may call it."""
         return [self.masker.span(self.secrets.mask(span)) for span in spans]
 
-    def read(self, trace: str) -> tuple[Trace, int] | None:
+    def keep_imported(self, spans: Iterable[Span]) -> list[str]:
+        """Store them, and return the trace of each."""
+        masked, repeats = self.masked(spans), Repeats(self.traces.held)
+        with self._store.transaction():
+            placed = list(map(repeats.placed, masked))
+            # Not due for now, or a running `serve` would grade a trace that is half read.
+            self.traces.add(placed, live=False, quiet=3600)
+        return [span.trace_id for span in placed]
+
+    def read(self, trace: str) -> tuple[Assembled, int] | None:
         """The trace and the number of its spans, unless it has expired."""
         spans = self.traces.spans(trace)
         return (assemble(spans), len(spans)) if spans else None
 
-    async def check(self, found: Sequence[tuple[Trace, int]], rules: Rules, *, live: bool) -> None:
+    async def check(
+        self, found: Sequence[tuple[Assembled, int]], rules: Rules, *, live: bool
+    ) -> None:
         """Decide what code can, and put in line those that the judge is to see."""
         excuse = _NOT_SAMPLED if self.has_judge else NO_KEY
         grades = []

@@ -16,6 +16,8 @@ from operator_evals.domain.text import excerpt
 from operator_evals.domain.verdicts import Answer, By, Finding, Gap, Result, Verdict
 from operator_evals.judging.grader import Grader
 from operator_evals.scoring import deciding, score
+from operator_evals.traces.assembling import Assembled
+from operator_evals.workflows.production.history import note_on_history, since_history
 from operator_evals.workflows.production.rules import Rules
 
 NO_KEY = "There is no judge key. Set ANTHROPIC_API_KEY in .env."
@@ -51,12 +53,16 @@ class _AlwaysNo:
 
 
 async def grade(
-    trace: Trace, spans: int, rules: Rules, judge: Model | str, before: Graded | None
+    trace: Assembled, spans: int, rules: Rules, judge: Model | str, before: Graded | None
 ) -> Graded:
     """`judge` is the model, or the reason why there is none for this trace. Raises `RunStopped`."""
     evidence, excuse = trace.evidence, judge if isinstance(judge, str) else ""
     case, answers = rules.case_for(trace.id, evidence), _Answers(before.answers if before else {})
-    grader = Grader(None if isinstance(judge, str) else judge, rules.instructions, answers)
+    instructions = rules.instructions
+    if earlier := trace.earlier_replies:
+        case = replace(case, criteria=since_history(case.criteria, earlier))
+        instructions += note_on_history(evidence, earlier)
+    grader = Grader(None if isinstance(judge, str) else judge, instructions, answers)
     verdicts, conditions = await _verdicts(grader, case, evidence, excuse)
     failure = CRASHED if trace.failed else ""
     trial = Trial(1, evidence, verdicts=verdicts, failure=failure)
@@ -64,6 +70,9 @@ async def grade(
     category, result, why = _placed(scored, conditions, excuse)
     if rules.is_empty and not failure:
         category, result, why = Category.ERROR, Result.ERROR, _NO_CHECKLIST
+    # Not in `failure`, which is shown even where names cannot be masked.
+    if failure and trace.error:
+        why = f'{why} The record says "{excerpt(trace.error, 200)}".'
     if result is Result.INCOMPLETE:
         why = "\n".join([why, *(gap for gap in trace.gaps if excerpt(gap, 400) not in why)])
     usage, replies = evidence.usage, evidence.replies

@@ -17,7 +17,7 @@ from operator_evals.domain.verdicts import Result
 from operator_evals.scoring import worst
 from operator_evals.sheets.delimited import read_delimited
 from operator_evals.store.traces import TraceStore
-from operator_evals.traces.files import read_spans
+from operator_evals.traces.files import spans_as_named
 from operator_evals.workflows.monitoring.pausing import settle
 from operator_evals.workflows.production.desk import UNJUDGED, Desk, is_test
 from operator_evals.workflows.production.findings import drift_in
@@ -60,10 +60,8 @@ def _batches[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
 def _keep(desk: Desk, files: Sequence[Path]) -> list[str]:
     ids: dict[str, None] = {}
     for file in files:
-        for spans in _batches(read_spans(file, read_delimited), _SPANS_AT_ONCE):
-            # Not due for now, or a running `serve` would grade a trace that is half read.
-            desk.traces.add(desk.masked(spans), live=False, quiet=3600)
-            ids |= dict.fromkeys(span.trace_id for span in spans)
+        for spans in _batches(spans_as_named(file, read_delimited), _SPANS_AT_ONCE):
+            ids |= dict.fromkeys(desk.keep_imported(spans))
     if not ids:
         raise OperatorError(f"{files[0]} holds no trace, log entry or conversation.")
     return list(ids)

@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from operator_evals.criteria.findings import unsure
 from operator_evals.criteria.reading import asks_for_links, read_criterion
-from operator_evals.criteria.text_checks import Matches, NeverMatches
+from operator_evals.criteria.text_checks import ReplyCheck
 from operator_evals.domain.cases import Case, Check, Criterion
 from operator_evals.domain.errors import OperatorError, Problem, UnreadableText, suggestion
 from operator_evals.domain.evidence import Evidence
@@ -17,12 +16,14 @@ from operator_evals.domain.workbook import Grid, Snapshot
 from operator_evals.golden.checklist import Checklist, Line, read_checklist
 from operator_evals.golden.columns import SPELLINGS, Layout, find_layout
 from operator_evals.golden.source import Source
+from operator_evals.golden.spare_tabs import plain_checklist
 from operator_evals.golden.spelling import Spelling
 from operator_evals.golden.tables import find_tab, is_ours
 from operator_evals.golden.tabs import CHECKLIST_TAB, choose_tabs
 from operator_evals.privacy.details import PLACEHOLDER
 from operator_evals.privacy.patterns import Masker
 from operator_evals.sheets.opening import DELIMITED
+from operator_evals.workflows.production.masked_checks import on_masked_text
 from operator_evals.workflows.project import Target
 from operator_evals.workflows.runs.preparing import claimed_tabs, judge_instructions
 
@@ -32,16 +33,6 @@ _ON_MASKS = (
     "was said in full. The same placeholder is the same value."
 )
 _ABOUT_THE_ROW = {*SPELLINGS, "source", "owner", "notes", "date_added", "why_added"}
-_SPECIMENS = {
-    "email": "ann.lee@example.com",
-    "phone": "+1 202 555 0143 202-555-0143 (202) 555-0143 +12025550143",
-    "card": "4111 1111 1111 1111 4111-1111-1111-1111 4111111111111111",
-    "iban": "GB82 WEST 1234 5698 7654 32 GB82WEST12345698765432",
-    "id": "123-45-6789 123456789",
-    "ip": "192.0.2.1",
-    "birth": "1980-02-03 03/02/1980 3 February 1980",
-    "secret": "sk-ant-0123456789abcdefghijABCDEFGHIJ sk-0123456789abcdefghijABCDEFGHIJ",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,33 +41,6 @@ class _Inapplicable:
 
     def decide(self, evidence: Evidence) -> Finding:
         return Finding(Answer.NOT_APPLICABLE, self.reason)
-
-
-@dataclass(frozen=True, slots=True)
-class _OnMaskedText:
-    """A pattern may be looking for just what was masked, or may match a placeholder by chance.
-
-    It decides only if it gives one answer both without the details and with specimens of them.
-    `own_specimen` is a detail that the pattern itself spells out.
-    """
-
-    check: Matches | NeverMatches
-    own_specimen: str
-
-    def decide(self, evidence: Evidence) -> Finding:
-        def filled(specimens: Mapping[str, str]) -> Finding:
-            def specimen(found: re.Match[str]) -> str:
-                return specimens.get(found[0][1:].partition("-")[0], "…")
-
-            turns = (replace(t, text=PLACEHOLDER.sub(specimen, t.text)) for t in evidence.turns)
-            return self.check.decide(replace(evidence, turns=tuple(turns)))
-
-        without = filled({})
-        is_masked = any(map(PLACEHOLDER.search, evidence.replies))
-        specimens = {kind: f"{text} {self.own_specimen}" for kind, text in _SPECIMENS.items()}
-        if is_masked and filled(specimens).answer is not without.answer:
-            return unsure("a personal detail was masked, and the pattern may have matched it")
-        return without
 
 
 _NEEDS_A_CASE = _Inapplicable("It needs a case's own values, and live traffic has none.")
@@ -148,15 +112,14 @@ class Rules:
         if not read.check and read.facts.keys() - {"Input"}:
             return left_out
         check = read.check
-        if isinstance(check, Matches | NeverMatches):
-            literal = check.pattern.replace("\\", "")
-            check = _OnMaskedText(check, literal if self._masker.text(literal) != literal else "")
+        if isinstance(check, ReplyCheck):
+            check = on_masked_text(check, self._masker)
         elif check:
             check = self._masked_check(line.text, request)
         return replace(read, question=self._masker.text(read.question), check=check, facts={})
 
     def _masked_check(self, text: str, request: str) -> Check | None:
-        """Masked like the trace, so that `Includes "help@shop.example"` finds its address."""
+        """Masked like the trace, so that `Calls mail with to = help@shop.example` is met."""
         values = {"input": request}
 
         def as_variable(found: re.Match[str]) -> str:
@@ -216,6 +179,9 @@ def _checklist_grid(target: Target, snapshot: Snapshot) -> Grid | None:
         agent = target.settings
         source = Source(agent.tab, input=agent.input, claimed=claimed_tabs(target))
         _, tab, _ = choose_tabs(snapshot, source, {})
+        # A workbook's only tab is taken for its cases, which production does without.
+        if not tab and len(theirs) == 1 and not find_layout(snapshot.grid(theirs[0]), source):
+            tab = plain_checklist(snapshot, theirs)
     if name and not tab:
         raise OperatorError(
             f'{snapshot.book}: the settings say checklist = "{name}", but there is no such tab.'
