@@ -1,7 +1,9 @@
 """A `Scenario` that gives the customer's exact words, turn by turn."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -77,6 +79,15 @@ def read_script(scenario: str) -> Script | None:
             _refuse_other_speakers(turn)
             _refuse_descriptions(turn, is_alone)
     return Script(tuple(unquoted(turn) or turn for turn in turns), "agent" in speakers)
+
+
+def script_of(turns: Sequence[str]) -> str:
+    """A scenario that is read as just these turns. They are in quotes only if that takes it."""
+    bare = "\n".join(f"Customer: {turn}" for turn in turns)
+    with suppress(UnreadableText):
+        if (script := read_script(bare)) and script.turns == tuple(turns):
+            return bare
+    return "\n".join(f"Customer: {json.dumps(turn, ensure_ascii=False)}" for turn in turns)
 
 
 def _blocks(scenario: str) -> list[tuple[str, list[str]]]:

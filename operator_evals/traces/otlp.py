@@ -221,7 +221,8 @@ def _json_id(written: Any) -> str:
     try:
         if not written or len(written) in (16, 32):
             return bytes.fromhex(written or "").hex()
-        return base64.b64decode(written, altchars=b"-_", validate=True).hex()
+        standard = str(written).replace("-", "+").replace("_", "/")
+        return base64.b64decode(standard, validate=True).hex()
     except ValueError, TypeError:
         return "?"
 

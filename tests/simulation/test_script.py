@@ -1,7 +1,11 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from operator_evals.domain.errors import UnreadableText
-from operator_evals.simulation.script import Script, read_script
+from operator_evals.simulation.script import Script, read_script, script_of
+
+AWKWARD = ["Hi.", "Customer:", "Agent:", "She wants", "a refund", '"', "'", "\\", "(", ")", "è"]
 
 
 @pytest.mark.parametrize(
@@ -77,3 +81,8 @@ def test_a_customer_who_is_described_is_no_script(description):
 def test_words_that_may_not_be_the_customers_are_refused(scenario, message):
     with pytest.raises(UnreadableText, match=message):
         read_script(scenario)
+
+
+@given(st.lists(st.lists(st.sampled_from(AWKWARD), min_size=1).map(" ".join), min_size=1))
+def test_a_real_customers_turns_are_written_so_as_to_be_read_back(turns):
+    assert read_script(script_of(turns)).turns == tuple(turns)

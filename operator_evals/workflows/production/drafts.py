@@ -19,6 +19,7 @@ from operator_evals.golden.source import Source
 from operator_evals.golden.tables import Table, find_tab
 from operator_evals.golden.values import read_tags
 from operator_evals.simulation.cell_text import unquoted
+from operator_evals.simulation.script import script_of
 from operator_evals.simulation.world import World
 from operator_evals.tabs.layout import LONGEST_CELL
 from operator_evals.workflows.production.rules import cases_layout
@@ -49,7 +50,7 @@ def draft_of(target: Target, trace: str, turns: Sequence[str], **cells: str) -> 
     if len(turns) == 1 and not target.settings.input:
         cells["input"] = turns[0]
     else:
-        cells["scenario"] = "\n".join(f"Customer: {' '.join(turn.split())}" for turn in turns)
+        cells["scenario"] = script_of([" ".join(turn.split()) for turn in turns])
     if target.settings.reset:
         cells.pop("setup")  # That command reads Setup in a form of its own.
     cells |= {
