@@ -13,7 +13,7 @@ from operator_evals.claude import messages
 from operator_evals.claude.batches import Batches
 from operator_evals.claude.budget import Budget
 from operator_evals.claude.faults import PassingFault, Unsupported
-from operator_evals.claude.loading import import_libraries
+from operator_evals.claude.loading import import_libraries, only_what_is_used
 from operator_evals.claude.messages import Feature, Message
 from operator_evals.claude.patience import Call, Patience
 from operator_evals.claude.traffic import Traffic
@@ -163,7 +163,8 @@ class Claude:
         from operator_evals.claude.connection import Connection
 
         address = self._settings.base_url or os.environ.get("ANTHROPIC_BASE_URL", "").strip()
-        return Connection(_key(), address or "https://api.anthropic.com")
+        with only_what_is_used():
+            return Connection(_key(), address or "https://api.anthropic.com")
 
 
 class _Model:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _CONNECTION = "operator_evals.claude.connection"
-_IMPORTING = threading.Lock()
+_IMPORTING = threading.RLock()
 
 
 def import_libraries() -> None:
@@ -20,7 +20,7 @@ def import_libraries() -> None:
             return
         gc.disable()
         try:
-            with _only_what_is_used():
+            with only_what_is_used():
                 importlib.import_module(_CONNECTION)
             importlib.import_module("genai_prices.data")
             gc.freeze()
@@ -31,16 +31,17 @@ def import_libraries() -> None:
 if sys.version_info >= (3, 15):
 
     @contextmanager
-    def _only_what_is_used() -> Iterator[None]:
+    def only_what_is_used() -> Iterator[None]:
         """Nine in ten of the SDK's 3,800 modules describe requests that we never make."""
-        mode, allowed = sys.get_lazy_imports(), sys.get_lazy_imports_filter()
-        sys.set_lazy_imports_filter(_may_wait)
-        sys.set_lazy_imports("all")
-        try:
-            yield
-        finally:
-            sys.set_lazy_imports(mode)
-            sys.set_lazy_imports_filter(allowed)
+        with _IMPORTING:
+            mode, allowed = sys.get_lazy_imports(), sys.get_lazy_imports_filter()
+            sys.set_lazy_imports_filter(_may_wait)
+            sys.set_lazy_imports("all")
+            try:
+                yield
+            finally:
+                sys.set_lazy_imports(mode)
+                sys.set_lazy_imports_filter(allowed)
 
     def _may_wait(importer: str | None, *_: object) -> bool:
         # A refusal here would also undo the standard library's own `lazy import`s.
@@ -50,5 +51,5 @@ if sys.version_info >= (3, 15):
 else:
 
     @contextmanager
-    def _only_what_is_used() -> Iterator[None]:
+    def only_what_is_used() -> Iterator[None]:
         yield

@@ -5,8 +5,9 @@ import pytest
 
 LOAD = """
 import gc, sys
-from operator_evals.claude.loading import import_libraries
-import_libraries()
+from operator_evals.claude.client import Claude
+from operator_evals.domain.settings import JudgeSettings
+Claude(JudgeSettings(base_url="http://127.0.0.1"))._open()
 print(sum(name.startswith("anthropic.") for name in sys.modules))
 print(sys.get_lazy_imports(), sys.get_lazy_imports_filter(), gc.isenabled())
 """
@@ -16,5 +17,5 @@ print(sys.get_lazy_imports(), sys.get_lazy_imports_filter(), gc.isenabled())
 def test_little_of_the_sdk_is_loaded_and_the_interpreter_is_left_as_it_was():
     done = subprocess.run([sys.executable, "-c", LOAD], capture_output=True, text=True, check=True)
     modules, *state = done.stdout.split()
-    assert 0 < int(modules) < 1000
+    assert 0 < int(modules) < 600
     assert state == ["normal", "None", "True"]
