@@ -81,6 +81,8 @@ def errors_told(*, as_json: bool = False) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
+        # An object that was only half made fails again as it is freed.
+        sys.unraisablehook = lambda _: None
         context = click.get_current_context(silent=True)
         name = context and context.info_name
         continues = context and name in ("run", "gate") and not context.params.get("due")
