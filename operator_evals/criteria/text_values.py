@@ -32,6 +32,8 @@ _DESCRIPTION = re.compile(
     r"|\bX\b.{1,40}\bY\b|\w\([a-z]{1,3}\)|^\\[nt]$"
 )
 _STEM = re.compile(r"[^*]*[^\W\d]\*")
+# In a cell, these stand for no value, or for a number that the sheet has shortened.
+_NOT_AS_WRITTEN = re.compile(r"(?i:n/a)|-|-?\d(?:[.,]\d+)?E[+-]\d+")
 _COLUMN_OF_TIMES = re.compile(r"(?:^|_)(?:time|starts?|ends?|doors|ora|orario|heure|horaire)$")
 
 
@@ -71,7 +73,9 @@ class _Reader:
                 raise _ForTheJudgeError
             if padded != text and not re.search(r"\w", text):
                 return [Characters(padded)]
-        elif _COLUMN_OF_TIMES.search(column) and clock_spellings(text):
+        elif _NOT_AS_WRITTEN.fullmatch(text) or (
+            _COLUMN_OF_TIMES.search(column) and clock_spellings(text)
+        ):
             raise _ForTheJudgeError
         return self._listed(text, column, is_typed=not typed.rstrip().endswith("}}"))
 

@@ -22,6 +22,7 @@ from operator_evals.domain.workbook import (
     Grid,
     Look,
     Plan,
+    Position,
     ReplaceTab,
     Snapshot,
     Value,
@@ -36,6 +37,9 @@ from operator_evals.sheets.excel.workbook import ExcelWorkbook
 
 CASES = "Cases"
 
+_ERRORS = frozenset(
+    {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#ERROR!"}
+)
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030")
 # In a short file these cannot be told from cp1252 for sure, so a file that looks like one of
 # them is refused: a wrong guess would silently change what the agent is sent.
@@ -89,7 +93,18 @@ def _parse(path: Path, text: str) -> Grid:
             f'{path.name}, line {lines_read + 1 + bool(declared)}: a cell opens with a quote (") '
             'that is not closed at its end. Close it, and write a quote inside the cell twice ("").'
         ) from None
-    return Grid(path.name, "", rows)
+    return Grid(path.name, "", rows, _saved_errors(rows))
+
+
+def _saved_errors(rows: Sequence[Row]) -> dict[Position, str]:
+    """A spreadsheet saves a formula that failed as the text of its error."""
+    return {
+        (row, column): f"this cell shows the error {text}. Type a value."
+        for row, cells in enumerate(rows)
+        if not _ERRORS.isdisjoint(cells)
+        for column, text in enumerate(cells)
+        if text in _ERRORS
+    }
 
 
 def _decode(name: str, content: bytes) -> str:

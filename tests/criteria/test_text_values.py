@@ -227,3 +227,8 @@ def test_a_reply_full_of_fragments_is_read_quickly(piece):
     started = time.process_time()
     decide('Never says "a b", 2, "a.bc/d", "?"', f"1{piece * 30_000}x/")
     assert time.process_time() - started < 3
+
+
+@pytest.mark.parametrize("cell", ["n/a", "N/A", "-", "3.0E+01"])
+def test_a_cell_that_stands_for_something_else_goes_to_the_judge(cell):
+    assert read_criterion("Includes {{price}}", {"price": cell}, {}).check is None

@@ -201,3 +201,8 @@ def test_another_code_page_is_refused_and_not_misread(tmp_path, encoding, text):
     (tmp_path / "cases.csv").write_text(f"input\n{text}\n", encoding=encoding)
     with pytest.raises(WorkbookError, match="CSV UTF-8"):
         read_delimited(tmp_path / "cases.csv")
+
+
+def test_a_saved_formula_error_is_a_fault_of_its_cell(path):
+    path.write_text("input,price\nWhy #N/A?,#DIV/0!\n", encoding="utf-8")
+    assert list(read_delimited(path).faults) == [(1, 1)]
