@@ -41,6 +41,11 @@ def may_be_named(name: str, tool: str) -> bool:
     )
 
 
+def is_in_code(word: str) -> bool:
+    """Whether it is spelt as `issue_refund` or `issueRefund` is, and so is no ordinary word."""
+    return _IN_CODE.search(word) is not None
+
+
 def words_of(name: str) -> list[str]:
     return [word.casefold() for word in _WORD_BREAK.split(name) if word]
 
@@ -56,7 +61,7 @@ def listed_tools(cell: str) -> tuple[str, ...]:
         bare = re.sub(r"""^\s*(?:[-*•]|\d+[.)]|and|or)\s|["“”'`]|\(\)""", "", piece)
         words = bare.strip().removesuffix(".").split()
         tools = [word for word in words if word.lower() not in _JOINS]
-        in_code = [word for word in tools if _IN_CODE.search(word)]
+        in_code = [word for word in tools if is_in_code(word)]
         if len(tools) > 1 and in_code and in_code != tools:
             return ()
         # "Search and Replace" is one name.

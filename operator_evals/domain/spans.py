@@ -45,7 +45,8 @@ class Trace:
     `started` is the start of 1970 where no time was given. `failed` is about the request as a
     whole, not a step that was recovered from. `is_agent` is false for a trace with no agent,
     model or tool span, such as a health check. Each of `gaps` says what is missing, and which
-    setting of the sender would mend it.
+    setting of the sender would mend it. `earlier_replies` counts the replies that came as history,
+    and `error` is what an imported record says went wrong.
     """
 
     id: str
@@ -58,6 +59,8 @@ class Trace:
     is_agent: bool = True
     conversation_id: str = ""
     gaps: tuple[str, ...] = ()
+    earlier_replies: int = 0
+    error: str = ""
 
     @property
     def has_time(self) -> bool:

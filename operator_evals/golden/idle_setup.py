@@ -1,16 +1,14 @@
 """A `Setup` that nothing carries out, which would let a case pass without its fault or records."""
 
-import re
 from collections.abc import Collection, Sequence
 
 from operator_evals.criteria.reading import tools_named
+from operator_evals.criteria.tool_names import is_in_code
 from operator_evals.domain.cases import Case
 from operator_evals.domain.errors import Problem
 from operator_evals.domain.workbook import Snapshot
 from operator_evals.golden.sandbox_tabs import misnamed_tools_tab
 from operator_evals.simulation.case_setup import subjects_in
-
-_IN_CODE = re.compile(r"_|[a-z][A-Z]")
 
 
 def idle_setups(
@@ -44,7 +42,7 @@ def _is_an_instruction(case: Case, *, has_tools: bool) -> bool:
     named = {tool.casefold() for criterion in case.criteria for tool in tools_named(criterion)}
     return any(
         tool is None
-        or _IN_CODE.search(tool)
+        or is_in_code(tool)
         or tool.casefold() in named
         or (has_tools and tool.islower())
         for tool in subjects_in(case.setup.text)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from operator_evals.domain.evidence import Evidence, Usage
@@ -41,15 +41,7 @@ _ONE_CALL = (
 _NOT_AN_AGENT = "No span is from an agent, a model or a tool."
 
 
-@dataclass(frozen=True, slots=True)
-class Assembled(Trace):
-    """`earlier_replies` counts the replies that came as history. `error` is a record's own."""
-
-    earlier_replies: int = 0
-    error: str = ""
-
-
-def assemble(spans: Sequence[Span], *, caller_span_id: str = "") -> Assembled:
+def assemble(spans: Sequence[Span], *, caller_span_id: str = "") -> Trace:
     """The trace that these spans, at least one, belong to. Order and repeats change nothing.
 
     `caller_span_id` is the parent that was passed to the agent in `traceparent`, and so is
@@ -73,7 +65,7 @@ def assemble(spans: Sequence[Span], *, caller_span_id: str = "") -> Assembled:
         has_orphans = len(roots) < len(tops)
         holes = [_NO_PARENT if roots else _NO_ROOT] if has_orphans else []
         evidence, gaps, earlier = _evidence(steps, holes)
-    return Assembled(
+    return Trace(
         id=lead.span.trace_id,
         service=lead.span.service,
         started=_EPOCH + timedelta(microseconds=min(s.span.start for s in steps) // 1000),

@@ -12,7 +12,7 @@ from operator_evals.domain.spans import Span, Trace
 from operator_evals.domain.text import fingerprint
 from operator_evals.privacy.patterns import Masker
 from operator_evals.store.traces import TraceStore, day_of
-from operator_evals.traces.assembling import Assembled, assemble
+from operator_evals.traces.assembling import assemble
 from operator_evals.traces.repeats import Repeats
 from operator_evals.workflows.production.grading import NO_KEY, grade
 from operator_evals.workflows.production.rules import Rules
@@ -58,14 +58,12 @@ class Desk:
             self.traces.add(placed, live=False, quiet=3600)
         return [span.trace_id for span in placed]
 
-    def read(self, trace: str) -> tuple[Assembled, int] | None:
+    def read(self, trace: str) -> tuple[Trace, int] | None:
         """The trace and the number of its spans, unless it has expired."""
         spans = self.traces.spans(trace)
         return (assemble(spans), len(spans)) if spans else None
 
-    async def check(
-        self, found: Sequence[tuple[Assembled, int]], rules: Rules, *, live: bool
-    ) -> None:
+    async def check(self, found: Sequence[tuple[Trace, int]], rules: Rules, *, live: bool) -> None:
         """Decide what code can, and put in line those that the judge is to see."""
         excuse = _NOT_SAMPLED if self.has_judge else NO_KEY
         grades = []

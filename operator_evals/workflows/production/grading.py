@@ -16,7 +16,6 @@ from operator_evals.domain.text import excerpt
 from operator_evals.domain.verdicts import Answer, By, Finding, Gap, Result, Verdict
 from operator_evals.judging.grader import Grader
 from operator_evals.scoring import deciding, score
-from operator_evals.traces.assembling import Assembled
 from operator_evals.workflows.production.history import note_on_history, since_history
 from operator_evals.workflows.production.rules import Rules
 
@@ -53,7 +52,7 @@ class _AlwaysNo:
 
 
 async def grade(
-    trace: Assembled, spans: int, rules: Rules, judge: Model | str, before: Graded | None
+    trace: Trace, spans: int, rules: Rules, judge: Model | str, before: Graded | None
 ) -> Graded:
     """`judge` is the model, or the reason why there is none for this trace. Raises `RunStopped`."""
     evidence, excuse = trace.evidence, judge if isinstance(judge, str) else ""

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from itertools import batched
 from pathlib import Path
 
 from operator_evals.domain.errors import OperatorError
@@ -51,16 +51,10 @@ def import_files(
     settle(target, outcome)
 
 
-def _batches[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(items)
-    while batch := list(islice(rest, size)):
-        yield batch
-
-
 def _keep(desk: Desk, files: Sequence[Path]) -> list[str]:
     ids: dict[str, None] = {}
     for file in files:
-        for spans in _batches(spans_as_named(file, read_delimited), _SPANS_AT_ONCE):
+        for spans in batched(spans_as_named(file, read_delimited), _SPANS_AT_ONCE, strict=False):
             ids |= dict.fromkeys(desk.keep_imported(spans))
     if not ids:
         raise OperatorError(f"{files[0]} holds no trace, log entry or conversation.")
@@ -71,7 +65,7 @@ async def grade_stored(
     desk: Desk, ids: Sequence[str], rules: Rules, outcome: Outcome
 ) -> float | None:
     """Grade those that are new, have grown, or were left unfinished. Returns the judge's cost."""
-    for batch in _batches(ids, _TRACES_AT_ONCE):
+    for batch in batched(ids, _TRACES_AT_ONCE, strict=False):
         stale = [id for id in batch if _is_stale(desk, id, rules)]
         await desk.check(list(filter(None, map(desk.read, stale))), rules, live=False)
     ours = set(ids)
